@@ -1,0 +1,66 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// lastUsedPrecision keeps a busy key from costing a write on every request.
+const lastUsedPrecision = time.Minute
+
+// Authenticator turns keys into identities. It caches nothing, so a revocation binds at once.
+type Authenticator struct {
+	DB       *db.DB
+	Log      *slog.Logger
+	touching sync.Map
+}
+
+// Authenticate checks a key.
+func (a *Authenticator) Authenticate(ctx context.Context, secret string) (Identity, error) {
+	if secret == "" {
+		return Identity{}, fault.Unauthorized.New("send an API key as 'Authorization: Bearer <key>'")
+	}
+	var now time.Time
+	var expiresAt, lastUsedAt, revokedAt *time.Time
+	identity, err := db.One(ctx, a.DB, func(row db.Row) (Identity, error) {
+		i := Identity{caller: Caller{secret: secret}}
+		err := row.Scan(&i.caller.KeyID, &i.scope, &i.caller.AccountID, &i.caller.AgentID, &i.caller.AgentEmail,
+			&expiresAt, &lastUsedAt, &revokedAt, &now)
+		return i, err
+	}, `SELECT k.id, k.scope, COALESCE(k.account_id, ''), COALESCE(k.agent_id, ''), COALESCE(a.email, ''),
+			k.expires_at, k.last_used_at, k.revoked_at, (SELECT now FROM clock)
+		FROM api_keys k LEFT JOIN agents a ON a.id = k.agent_id WHERE k.hash = $1`, hash(secret))
+	switch {
+	case errors.Is(err, db.ErrNoRows):
+		return Identity{}, fault.Unauthorized.New("the API key is not valid")
+	case err != nil:
+		return Identity{}, fmt.Errorf("look up the API key: %w", err)
+	case revokedAt != nil:
+		return Identity{}, fault.Unauthorized.New("the API key has been revoked")
+	case expiresAt != nil && !now.Before(*expiresAt):
+		return Identity{}, fault.Unauthorized.New("the API key has expired")
+	case lastUsedAt == nil || now.Sub(*lastUsedAt) >= lastUsedPrecision:
+		a.touch(ctx, identity.caller.KeyID, now)
+	}
+	return identity, nil
+}
+
+// touch records a key's use. Failing to is no reason to fail the request.
+func (a *Authenticator) touch(ctx context.Context, keyID string, now time.Time) {
+	if _, busy := a.touching.LoadOrStore(keyID, true); busy {
+		return
+	}
+	defer a.touching.Delete(keyID)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if err := a.DB.Exec(ctx, `UPDATE api_keys SET last_used_at = $2 WHERE id = $1`, keyID, now); err != nil {
+		a.Log.Debug("could not record a key's use", "key_id", keyID, "error", err)
+	}
+}

@@ -1,0 +1,61 @@
+package fault
+
+// Code is a stable name for a kind of error, with its class as an HTTP status.
+type Code struct {
+	Name   string
+	Status int
+}
+
+// The codes of the /v1 API.
+var (
+	InvalidRequest      = Code{"invalid_request", 400}
+	InvalidCursor       = Code{"invalid_cursor", 400}
+	InvalidFilter       = Code{"invalid_filter", 400}
+	InvalidDomain       = Code{"invalid_domain", 400}
+	InvalidSlug         = Code{"invalid_slug", 400}
+	InvalidRecipient    = Code{"invalid_recipient", 400}
+	InvalidAttachment   = Code{"invalid_attachment", 400}
+	InvalidExpiresAt    = Code{"invalid_expires_at", 400}
+	InvalidScope        = Code{"invalid_scope", 400}
+	ReservedDomain      = Code{"reserved_domain", 400}
+	TooManyRecipients   = Code{"too_many_recipients", 400}
+	DomainNotRegistered = Code{"domain_not_registered", 400}
+	DomainHasAgents     = Code{"domain_has_agents", 400}
+	DomainNotVerified   = Code{"domain_not_verified", 400}
+	InboundMXMissing    = Code{"inbound_mx_missing", 400}
+
+	Unauthorized  = Code{"unauthorized", 401}
+	LimitExceeded = Code{"limit_exceeded", 402}
+
+	Forbidden                 = Code{"forbidden", 403}
+	BlockedByPolicy           = Code{"blocked_by_policy", 403}
+	ExternalSendingNotEnabled = Code{"external_sending_not_enabled", 403}
+
+	NotFound         = Code{"not_found", 404}
+	MethodNotAllowed = Code{"method_not_allowed", 405}
+	RequestTimeout   = Code{"error", 408}
+
+	Conflict          = Code{"conflict", 409}
+	AgentTaken        = Code{"agent_taken", 409}
+	DomainTaken       = Code{"domain_taken", 409}
+	AddressInTrash    = Code{"address_in_trash", 409}
+	MessageHeld       = Code{"message_held", 409}
+	MessageNotPending = Code{"message_not_pending", 409}
+	NotInTrash        = Code{"not_in_trash", 409}
+	SendInProgress    = Code{"send_in_progress", 409}
+	PurgeInProgress   = Code{"purge_in_progress", 409}
+
+	PayloadTooLarge      = Code{"payload_too_large", 413}
+	AttachmentTooLarge   = Code{"attachment_too_large", 413}
+	UnsupportedMediaType = Code{"unsupported_media_type", 415}
+
+	SchemaViolation     = Code{"invalid_request", 422}
+	IdempotencyKeyReuse = Code{"idempotency_key_reuse", 422}
+
+	RateLimited = Code{"rate_limited", 429}
+	Abandoned   = Code{"error", 499}
+
+	Internal             = Code{"internal_error", 500}
+	LimitsUnavailable    = Code{"limits_unavailable", 503}
+	InboundMXCheckFailed = Code{"inbound_mx_check_failed", 503}
+)

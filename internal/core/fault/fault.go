@@ -1,0 +1,134 @@
+// Package fault is the one error type that crosses from core to the edges: a stable code, a message
+// that is safe to show, and a cause that is only logged.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Error is a refusal or a failure.
+type Error struct {
+	Code       Code
+	Message    string
+	Details    any // the struct that belongs to Code, if it has one
+	RetryAfter time.Duration
+	cause      error
+}
+
+func (e *Error) Error() string { return e.Code.Name + ": " + e.Message }
+func (e *Error) Unwrap() error { return e.cause }
+
+// New returns an error with this code.
+func (c Code) New(format string, args ...any) *Error {
+	return &Error{Code: c, Message: fmt.Sprintf(format, args...)}
+}
+
+// Is reports whether err has this code.
+func (c Code) Is(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == c
+}
+
+// With attaches details.
+func (e *Error) With(details any) *Error {
+	e.Details = details
+	return e
+}
+
+// Because attaches a cause for the log.
+func (e *Error) Because(cause error) *Error {
+	e.cause = cause
+	return e
+}
+
+// RetryAfterDetails mirrors the Retry-After header.
+type RetryAfterDetails struct {
+	RetryAfterSeconds int64 `json:"retry_after_seconds"`
+}
+
+// After says when to try again, in whole seconds and at least one.
+func (e *Error) After(wait time.Duration) *Error {
+	e.RetryAfter = max(time.Second, (wait + time.Second - 1).Truncate(time.Second))
+	return e.With(RetryAfterDetails{int64(e.RetryAfter / time.Second)})
+}
+
+// FieldError points at one bad input, such as body.to[0] or query.limit.
+type FieldError struct {
+	Location string `json:"location"`
+	Message  string `json:"message"`
+}
+
+// ValidationErrorDetails are the details of invalid_request.
+type ValidationErrorDetails struct {
+	Fields []FieldError `json:"fields"`
+}
+
+// Invalid refuses one input that breaks a rule.
+func Invalid(location, format string, args ...any) *Error {
+	message := fmt.Sprintf(format, args...)
+	return InvalidRequest.New("%s: %s", location, message).
+		With(ValidationErrorDetails{[]FieldError{{location, message}}})
+}
+
+// PayloadTooLargeDetails are the details of payload_too_large and attachment_too_large.
+type PayloadTooLargeDetails struct {
+	Scope       string `json:"scope"`
+	ActualBytes int64  `json:"actual_bytes"`
+	MaxBytes    int64  `json:"max_bytes"`
+	Filename    string `json:"filename,omitempty"`
+}
+
+// Busy refuses work that the server has no room for just now.
+func Busy(what string) *Error {
+	return From(&db.Unavailable{Cause: db.Overloaded, Err: errors.New(what)})
+}
+
+// OrNotFound turns a query that matched nothing into not_found.
+func OrNotFound(err error, what string) error {
+	if errors.Is(err, db.ErrNoRows) {
+		return NotFound.New("no such %s", what)
+	}
+	return err
+}
+
+// From classifies any error.
+func From(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	var message string
+	switch cause := db.CauseOf(err); {
+	case errors.Is(err, context.Canceled):
+		return Abandoned.New("the caller went away")
+	case cause == "":
+		return Internal.New("something went wrong on the server; its log has the cause").Because(err)
+	case cause == db.Overloaded:
+		message = "the server is overloaded and did nothing; try again shortly"
+	case cause == db.DiskFull:
+		message = "the server's disk is full and nothing was stored; try again later"
+	case cause == db.OutcomeUnknown:
+		message = "the database went away and the request may or may not have taken effect; " +
+			"repeating it with the same Idempotency-Key is safe"
+	default:
+		message = "the database is unavailable and nothing was done; try again shortly"
+	}
+	return LimitsUnavailable.New("%s", message).After(time.Second).Because(err)
+}
+
+// Log records a failure of the server. A refusal is the caller's business and is not logged.
+func (e *Error) Log(log *slog.Logger, message string, attrs ...any) {
+	if e.cause == nil {
+		return
+	}
+	cause := string(db.CauseOf(e.cause))
+	if cause == "" {
+		cause = e.Code.Name
+	}
+	log.Error(message, append(attrs, "cause", cause, "error", e.cause)...)
+}

@@ -1,0 +1,155 @@
+// Package idempotency makes a repeated request return its first answer and do nothing more.
+//
+// A key is read and recorded in the request's own transaction, under its account's lock, so the
+// work and its record commit together and a concurrent twin simply waits its turn.
+package idempotency
+
+import (
+	"bytes"
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/json"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	retention  = 48 * time.Hour
+	pruneBatch = 1000
+)
+
+// Key is a caller's name for one request. The zero Key names nothing and is never recorded.
+type Key struct {
+	name        string
+	fingerprint []byte
+	sealWith    string
+}
+
+// NewKey ties a name to the route and the bytes that were sent.
+func NewKey(name, route string, body []byte) Key {
+	if name == "" {
+		return Key{}
+	}
+	sum := sha256.New()
+	sum.Write([]byte(route + "\x00"))
+	sum.Write(body)
+	return Key{name: name, fingerprint: sum.Sum(nil)}
+}
+
+// SealedWith has the answer stored encrypted under a secret that the database does not hold.
+func (k Key) SealedWith(secret string) Key {
+	k.sealWith = secret
+	return k
+}
+
+type record struct{ fingerprint, answer []byte }
+
+func (r *record) scan(row db.Row) error { return row.Scan(&r.fingerprint, &r.answer) }
+
+const selectRecord = `SELECT fingerprint, answer FROM idempotency_keys WHERE account_id = $1 AND key = $2`
+
+// Claim is a key within one transaction.
+type Claim struct {
+	key       Key
+	accountID string
+	tx        *db.Tx
+	record    *record
+}
+
+// Load queues the read of the key's record. The transaction must hold the account's lock.
+func (k Key) Load(tx *db.Tx, accountID string) Claim {
+	claim := Claim{key: k, accountID: accountID, tx: tx, record: &record{}}
+	if k.name != "" {
+		claim.record = db.Shared(tx, accountID+" "+k.name, func(r *record) { tx.Load(r.scan, selectRecord, accountID, k.name) })
+	}
+	return claim
+}
+
+// Do fills answer with the first answer to this key; if there is none, it runs work to fill it and
+// records that. A refusal is not recorded.
+func (c Claim) Do(now time.Time, answer any, work func() error) error {
+	if c.record.fingerprint != nil {
+		return c.key.replay(c.record, answer)
+	}
+	if err := work(); err != nil || c.key.name == "" {
+		return err
+	}
+	stored, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	if c.key.sealWith != "" {
+		box, err := c.key.cipher()
+		if err != nil {
+			return err
+		}
+		stored = box.Seal(nil, nil, stored, c.key.fingerprint)
+	}
+	*c.record = record{c.key.fingerprint, stored}
+	c.tx.Exec(`INSERT INTO idempotency_keys (account_id, key, fingerprint, answer, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		c.accountID, c.key.name, c.key.fingerprint, stored, now)
+	return nil
+}
+
+// ReplayOr is for a request that was refused before its transaction. The same request may have
+// succeeded earlier, when things stood otherwise; then that answer still holds.
+func (k Key) ReplayOr(ctx context.Context, q db.Querier, accountID string, answer any, refusal error) error {
+	if k.name == "" {
+		return refusal
+	}
+	var r record
+	if err := q.Query(ctx, r.scan, selectRecord, accountID, k.name); err != nil {
+		return err
+	}
+	if r.fingerprint == nil {
+		return refusal
+	}
+	return k.replay(&r, answer)
+}
+
+func (k Key) replay(r *record, answer any) error {
+	if !bytes.Equal(r.fingerprint, k.fingerprint) {
+		return fault.IdempotencyKeyReuse.New("this Idempotency-Key was already used for a different request")
+	}
+	stored := r.answer
+	if k.sealWith != "" {
+		box, err := k.cipher()
+		if err != nil {
+			return err
+		}
+		if stored, err = box.Open(nil, nil, stored, k.fingerprint); err != nil {
+			return fault.IdempotencyKeyReuse.New("this Idempotency-Key was already used with another API key, " +
+				"which alone can read the secret in its answer")
+		}
+	}
+	return json.Unmarshal(stored, answer)
+}
+
+func (k Key) cipher() (cipher.AEAD, error) {
+	key, err := hkdf.Key(sha256.New, []byte(k.sealWith), nil, "postmeter idempotent answer", 32)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// Prune forgets one batch of old keys and reports whether there may be more.
+func Prune(ctx context.Context, database *db.DB) (more bool, err error) {
+	err = database.Write(ctx, func(tx *db.Tx) error {
+		pruned, err := db.All(ctx, tx, db.Column[string], `DELETE FROM idempotency_keys WHERE (account_id, key) IN
+			(SELECT account_id, key FROM idempotency_keys WHERE created_at < (SELECT now FROM clock) - $1
+			ORDER BY created_at LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING key`, retention, pruneBatch)
+		more = len(pruned) >= pruneBatch
+		return err
+	})
+	return more, err
+}

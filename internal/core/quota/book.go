@@ -1,0 +1,191 @@
+package quota
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Book is the ledger within one transaction. Ops judge against it in turn, each seeing what those
+// before it took, and every meter that moved is written once at the end.
+type Book struct {
+	Tx *db.Tx
+	// Now is the database's time, read after the locks were taken.
+	Now time.Time
+
+	day     string
+	agents  map[string][]string // of each locked account, those whose meters were read, and ""
+	terms   map[string]Terms
+	read    map[meterKey]Reading
+	moved   map[meterKey]Reading
+	windows map[windowKey]*window
+	moves   int
+}
+
+// open takes the locks in the one order that all transactions keep: names, then accounts by id.
+func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
+	b := &Book{
+		Tx: tx, day: *l.today.Load(), agents: map[string][]string{}, terms: map[string]Terms{},
+		moved: map[meterKey]Reading{}, windows: map[windowKey]*window{},
+	}
+	var names []string
+	for _, op := range ops {
+		if op.Name != "" {
+			names = append(names, op.Name)
+		}
+		for _, scope := range op.Scopes {
+			for _, agent := range []string{"", scope.Agent} {
+				if !slices.Contains(b.agents[scope.AccountID], agent) {
+					b.agents[scope.AccountID] = append(b.agents[scope.AccountID], agent)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		tx.LockName(name)
+	}
+	accounts := slices.Collect(maps.Keys(b.agents))
+	tx.Load(nil, `SELECT 1 FROM accounts WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE`, accounts)
+	// Each later statement has a snapshot from after the locks were granted.
+	tx.Load(func(row db.Row) error { return row.Scan(&b.Now) }, `SELECT now FROM clock`)
+	tx.Load(func(row db.Row) error {
+		id, terms, err := scanTerms(row)
+		b.terms[id] = terms
+		return err
+	}, selectTerms, accounts)
+	b.loadMeters()
+	b.loadWindows()
+	for _, op := range ops {
+		if op.Load != nil {
+			op.Load(tx)
+		}
+	}
+	if err := tx.Flush(ctx); err != nil {
+		return nil, err
+	}
+	// Guessing the day saves a round trip under the lock on every day's transactions but the first.
+	if day := dayOf(b.Now); day != b.day {
+		b.day = day
+		l.today.Store(&day)
+		b.loadMeters()
+	}
+	return b, tx.Flush(ctx)
+}
+
+const selectTerms = `SELECT a.id, a.limits, p.limits, p.code, p.upgrade_url
+	FROM accounts a JOIN plans p ON p.code = a.plan_code WHERE a.id = ANY($1)`
+
+func scanTerms(row db.Row) (accountID string, terms Terms, err error) {
+	var own, plan Limits
+	err = row.Scan(&accountID, db.JSON(&own), db.JSON(&plan), &terms.PlanCode, &terms.UpgradeURL)
+	terms.Limits = Effective(plan, own)
+	return accountID, terms, err
+}
+
+const selectMeters = `SELECT account_id, agent, period, resource, settled, reserved FROM meters
+	WHERE account_id = $1 AND agent = ANY($2) AND period IN ('', $3, $4)`
+
+func scanMeterInto(meters map[meterKey]Reading) func(db.Row) error {
+	return func(row db.Row) error {
+		var key meterKey
+		var reading Reading
+		err := row.Scan(&key.account, &key.agent, &key.period, &key.resource, &reading.Settled, &reading.Reserved)
+		meters[key] = reading
+		return err
+	}
+}
+
+func (b *Book) loadMeters() {
+	b.read = map[meterKey]Reading{}
+	for account, agents := range b.agents {
+		b.Tx.Load(scanMeterInto(b.read), selectMeters, account, agents, b.day, monthOf(b.day))
+	}
+}
+
+func (b *Book) changes() int { return b.moves + b.Tx.Writes() }
+
+// mustHold stops an op that did not declare its scope from judging against meters it never read.
+func (b *Book) mustHold(account, agent string) {
+	if !slices.Contains(b.agents[account], agent) {
+		panic("the op's scopes lack " + account + " " + agent)
+	}
+}
+
+func (b *Book) move(key meterKey, by Reading) {
+	b.mustHold(key.account, "")
+	b.moves++
+	b.moved[key] = b.moved[key].plus(by)
+}
+
+func (b *Book) close() {
+	for key, by := range b.moved {
+		if by == (Reading{}) {
+			continue
+		}
+		b.Tx.Exec(`INSERT INTO meters (account_id, agent, period, resource, settled, reserved) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (account_id, agent, period, resource)
+			DO UPDATE SET settled = meters.settled + excluded.settled, reserved = meters.reserved + excluded.reserved`,
+			key.account, key.agent, key.period, key.resource, by.Settled, by.Reserved)
+	}
+	b.saveWindows()
+}
+
+// Terms returns a locked account's caps.
+func (b *Book) Terms(accountID string) (Terms, error) {
+	b.mustHold(accountID, "")
+	terms, ok := b.terms[accountID]
+	if !ok {
+		return Terms{}, fault.NotFound.New("no such account")
+	}
+	return terms, nil
+}
+
+// Take counts more of something that an account owns, if it fits.
+func (b *Book) Take(accountID string, resource Resource, amount int64) error {
+	terms, err := b.Terms(accountID)
+	if err != nil {
+		return err
+	}
+	key := meterKey{account: accountID, resource: resource}
+	if err := b.judge(terms, key, terms.Limits.of(resource).Max, amount); err != nil {
+		return err
+	}
+	b.move(key, Reading{Settled: amount})
+	return nil
+}
+
+// Free counts less of something that an account owns.
+func (b *Book) Free(accountID string, resource Resource, amount int64) {
+	b.move(meterKey{account: accountID, resource: resource}, Reading{Settled: -amount})
+}
+
+// judge refuses an amount that would take a meter past its cap.
+func (b *Book) judge(terms Terms, key meterKey, limit *int64, amount int64) error {
+	b.mustHold(key.account, key.agent)
+	current := b.read[key].plus(b.moved[key]).Used()
+	if limit == nil || amount <= 0 || current+amount <= *limit {
+		return nil
+	}
+	details := LimitExceededDetails{
+		Resource: key.resource, Limit: *limit, Current: current,
+		PlanCode: terms.PlanCode, UpgradeURL: terms.UpgradeURL, AgentEmail: key.agent,
+	}
+	whose, resets := "the account's limit", ""
+	if key.agent != "" {
+		whose = "the budget of " + key.agent
+	}
+	if key.period != "" {
+		details.ResetsAt = new(nextDay(b.Now))
+		if key.resource == MessagesMonth {
+			details.ResetsAt = new(nextMonth(b.Now))
+		}
+		resets = "; it resets at " + details.ResetsAt.Format(time.RFC3339)
+	}
+	return fault.LimitExceeded.New("%s for %s is %d, of which %d used, and this needs %d%s",
+		whose, key.resource, *limit, current, amount, resets).With(details)
+}

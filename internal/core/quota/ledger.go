@@ -1,0 +1,97 @@
+// Package quota is the ledger: the only code that writes meters and charges.
+//
+// A meter changes only in the transaction that writes the thing it pays for, under its account's
+// row lock, against caps read in that same transaction. Nothing is checked beforehand, cached or
+// recounted. If the ledger cannot be read, the work is not done.
+package quota
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Scope names an account to lock and, optionally, an agent of it whose meters are needed.
+type Scope struct {
+	AccountID string
+	Agent     string // the agent's address
+}
+
+// Op is one piece of work under account locks. It may be run more than once, until it commits, so
+// it must derive everything that it leaves behind afresh each time.
+type Op struct {
+	// Name is locked before the accounts. It is a registrable domain, or empty.
+	Name   string
+	Scopes []Scope
+	// Bytes is roughly how much the op writes.
+	Bytes int
+	// Load, if set, queues reads. They travel with the ledger's own and are done before Apply.
+	Load func(*db.Tx)
+	// Apply judges and then writes. An error undoes whatever it wrote.
+	Apply func(context.Context, *Book) error
+}
+
+// Ledger runs ops.
+type Ledger struct {
+	db    *db.DB
+	group *db.Group[Op]
+	// today is the day that the database's clock last showed.
+	today atomic.Pointer[string]
+}
+
+// NewLedger returns a ledger. Run must be running for Grouped to return.
+func NewLedger(database *db.DB) *Ledger {
+	l := &Ledger{db: database}
+	l.today.Store(new("0000-00-00"))
+	l.group = db.NewGroup(l.commit)
+	return l
+}
+
+// Run commits grouped ops until ctx ends.
+func (l *Ledger) Run(ctx context.Context) { l.group.Run(ctx) }
+
+// Grouped runs op in a transaction that it may share with others. Its Load sees the database as it
+// was before them all, so what they can change it must read through db.Shared or the Book.
+func (l *Ledger) Grouped(ctx context.Context, op Op) error {
+	return l.group.Do(ctx, op, op.Bytes)
+}
+
+// Alone runs op in a transaction of its own.
+func (l *Ledger) Alone(ctx context.Context, op Op) error {
+	verdicts, err := l.commit(ctx, []Op{op})
+	if err != nil {
+		return err
+	}
+	return verdicts[0]
+}
+
+// ForAccount runs apply alone, under one account's lock.
+func (l *Ledger) ForAccount(ctx context.Context, accountID string, apply func(context.Context, *Book) error) error {
+	return l.Alone(ctx, Op{Scopes: []Scope{{AccountID: accountID}}, Apply: apply})
+}
+
+func (l *Ledger) commit(ctx context.Context, ops []Op) ([]error, error) {
+	verdicts := make([]error, len(ops))
+	err := l.db.Write(ctx, func(tx *db.Tx) error {
+		book, err := l.open(ctx, tx, ops)
+		if err != nil {
+			return fmt.Errorf("read the ledger: %w", err)
+		}
+		for i, op := range ops {
+			before := book.changes()
+			verdicts[i] = op.Apply(ctx, book)
+			if verdicts[i] != nil && (len(ops) == 1 || book.changes() != before) {
+				return verdicts[i]
+			}
+		}
+		book.close()
+		return nil
+	})
+	if _, unavailable := errors.AsType[*db.Unavailable](err); unavailable {
+		return nil, fmt.Errorf("ledger transaction: %w", err)
+	}
+	return verdicts, err
+}

@@ -1,0 +1,93 @@
+package quota
+
+import (
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+)
+
+// Resource is something that is counted against a cap.
+type Resource string
+
+// The resources, named as in a 402.
+const (
+	Domains       Resource = "domains"
+	Agents        Resource = "agents"
+	StorageBytes  Resource = "storage_bytes"
+	MessagesMonth Resource = "messages_month"
+	MessagesDay   Resource = "messages_day"
+)
+
+func (l Limits) of(resource Resource) Cap {
+	switch resource {
+	case Domains:
+		return l.MaxDomains
+	case Agents:
+		return l.MaxAgents
+	case StorageBytes:
+		return l.MaxStorageBytes
+	case MessagesMonth:
+		return l.MaxMessagesMonth
+	case MessagesDay:
+		return l.MaxMessagesDay
+	}
+	panic("unknown resource " + resource)
+}
+
+type meterKey struct {
+	account  string
+	agent    string // empty for the whole account
+	period   string // empty for what is owned rather than spent
+	resource Resource
+}
+
+// periodMeters returns the month's and the day's meter for a day.
+func periodMeters(account, agent, day string) (month, today meterKey) {
+	return meterKey{account, agent, monthOf(day), MessagesMonth}, meterKey{account, agent, day, MessagesDay}
+}
+
+// Reading is a meter's value. Only sends are ever reserved.
+type Reading struct {
+	Settled  int64 `json:"settled"`
+	Reserved int64 `json:"reserved"`
+}
+
+// Used is what counts against the cap.
+func (r Reading) Used() int64 { return r.Settled + r.Reserved }
+
+func (r Reading) plus(other Reading) Reading {
+	return Reading{r.Settled + other.Settled, r.Reserved + other.Reserved}
+}
+
+func dayOf(t time.Time) string  { return t.UTC().Format(time.DateOnly) }
+func monthOf(day string) string { return day[:len("2006-01")] }
+
+func nextDay(t time.Time) time.Time {
+	year, month, day := t.UTC().Date()
+	return time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
+}
+
+func nextMonth(t time.Time) time.Time {
+	year, month, _ := t.UTC().Date()
+	return time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+}
+
+// LimitExceededDetails are the details of a 402.
+type LimitExceededDetails struct {
+	Resource   Resource   `json:"resource"`
+	Limit      int64      `json:"limit"`
+	Current    int64      `json:"current" doc:"Usage without the refused request."`
+	PlanCode   string     `json:"plan_code"`
+	UpgradeURL string     `json:"upgrade_url"`
+	AgentEmail string     `json:"agent_email,omitempty" doc:"Set when the cap is this agent's budget."`
+	ResetsAt   *time.Time `json:"resets_at,omitempty"`
+}
+
+// Exceeded returns the cap that refused a request, if one did.
+func Exceeded(err error) (LimitExceededDetails, bool) {
+	if !fault.LimitExceeded.Is(err) {
+		return LimitExceededDetails{}, false
+	}
+	details, ok := fault.From(err).Details.(LimitExceededDetails)
+	return details, ok
+}

@@ -1,0 +1,93 @@
+package quota
+
+// Sender is an agent as the ledger sees it.
+type Sender struct {
+	AccountID string
+	Agent     string
+	Budget    Budget
+}
+
+// Demand is everything that one send needs. It gets all of it or nothing.
+type Demand struct {
+	Sender
+	MessageID string
+	// Units are the distinct recipients. A send that is scheduled or held asks for none yet.
+	Units int64
+	// Bytes is the change in the account's stored mail.
+	Bytes int64
+	// Paces are the per-minute counts that the send adds one to.
+	Paces []Pace
+}
+
+// Charge is the record of a send's units. It holds no content and outlives the message.
+type Charge struct {
+	Day      string `json:"day"`
+	Units    int64  `json:"units"`
+	Reserved int64  `json:"reserved"`
+	Settled  int64  `json:"settled"`
+}
+
+// Admit judges a send against the rate, then the month, the day and storage, and reserves its units.
+// The Charge is zero if it asked for none.
+func (b *Book) Admit(d Demand) (Charge, error) {
+	terms, err := b.Terms(d.AccountID)
+	if err != nil {
+		return Charge{}, err
+	}
+	for _, pace := range d.Paces {
+		if err := b.window(d.Sender, pace).judge(b.Now, terms.Limits.MaxSendsMinute.Max); err != nil {
+			return Charge{}, err
+		}
+	}
+	month, day := periodMeters(d.AccountID, "", b.day)
+	agentMonth, agentDay := periodMeters(d.AccountID, d.Agent, b.day)
+	storage := meterKey{account: d.AccountID, resource: StorageBytes}
+	for _, check := range []struct {
+		key    meterKey
+		limit  *int64
+		amount int64
+	}{
+		{month, terms.Limits.MaxMessagesMonth.Max, d.Units},
+		{agentMonth, d.Budget.MaxMessagesMonth, d.Units},
+		{day, terms.Limits.MaxMessagesDay.Max, d.Units},
+		{agentDay, d.Budget.MaxMessagesDay, d.Units},
+		{storage, terms.Limits.MaxStorageBytes.Max, d.Bytes},
+	} {
+		if err := b.judge(terms, check.key, check.limit, check.amount); err != nil {
+			return Charge{}, err
+		}
+	}
+
+	for _, pace := range d.Paces {
+		b.window(d.Sender, pace).add(b.Now)
+	}
+	b.move(storage, Reading{Settled: d.Bytes})
+	if d.Units == 0 {
+		return Charge{}, nil
+	}
+	charge := Charge{Day: b.day, Units: d.Units}
+	b.record(d.MessageID, d.Sender, &charge, Reading{Reserved: d.Units})
+	return charge, nil
+}
+
+// Resolve ends the reservation of some of a charge's units, in the period in which they were
+// reserved: settled ones stay charged and released ones are free again.
+func (b *Book) Resolve(messageID string, sender Sender, charge *Charge, settled, released int64) {
+	if settled+released > 0 {
+		b.record(messageID, sender, charge, Reading{Settled: settled, Reserved: -settled - released})
+	}
+}
+
+func (b *Book) record(messageID string, sender Sender, charge *Charge, by Reading) {
+	charge.Settled += by.Settled
+	charge.Reserved += by.Reserved
+	for _, agent := range []string{"", sender.Agent} {
+		month, day := periodMeters(sender.AccountID, agent, charge.Day)
+		b.move(month, by)
+		b.move(day, by)
+	}
+	b.Tx.Exec(`INSERT INTO charges (message_id, account_id, agent, day, units, reserved, settled)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (message_id) DO UPDATE SET reserved = excluded.reserved, settled = excluded.settled`,
+		messageID, sender.AccountID, sender.Agent, charge.Day, charge.Units, charge.Reserved, charge.Settled)
+}

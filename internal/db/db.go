@@ -1,0 +1,153 @@
+// Package db runs one portable SQL on SQLite and PostgreSQL.
+//
+// Statements are written as for PostgreSQL, with $1 parameters. Three forms are translated for
+// SQLite: "= ANY($n)" over a []string, "FOR [NO KEY] UPDATE" and "SKIP LOCKED". Times are stored as
+// Unix microseconds and are passed and scanned as time.Time.
+//
+// A write that returns nil is durable. One that returns an error left nothing behind, unless the
+// error is an *Unavailable with the cause OutcomeUnknown.
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"time"
+)
+
+// callTimeout bounds the wait for a connection, and each exchange with the database.
+const callTimeout = 15 * time.Second
+
+// ErrNoRows is returned by One when nothing matched.
+var ErrNoRows = errors.New("no rows")
+
+// Config chooses the database: PostgreSQL if URL is set, else SQLite in Dir.
+type Config struct {
+	Dir      string
+	URL      string
+	Resolver *net.Resolver
+	Log      *slog.Logger
+}
+
+// Querier is a DB or a Tx.
+type Querier interface {
+	Query(ctx context.Context, each func(Row) error, sql string, args ...any) error
+}
+
+type statement struct {
+	sql  string
+	args []any
+	each func(Row) error // nil when no rows are wanted
+}
+
+type engine interface {
+	query(ctx context.Context, s statement) error
+	begin(ctx context.Context) (transaction, error)
+	migrate(ctx context.Context) error
+	prune(ctx context.Context) error
+	close() error
+}
+
+type transaction interface {
+	lockName(name string) []statement
+	run(ctx context.Context, batch []statement) error
+	commit(ctx context.Context, batch []statement) error
+	// end rolls back whatever is uncommitted and gives up the connection.
+	end(ctx context.Context)
+}
+
+// DB is an open, migrated database.
+type DB struct {
+	*Signals
+	engine engine
+}
+
+// Open connects and brings the schema up to date.
+func Open(ctx context.Context, cfg Config) (*DB, error) {
+	d := &DB{Signals: newSignals()}
+	var err error
+	if cfg.URL != "" {
+		d.engine, err = openPostgres(ctx, cfg, d.Signals)
+	} else {
+		d.engine, err = openSQLite(ctx, cfg.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := d.engine.migrate(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), d.Close())
+	}
+	return d, nil
+}
+
+// Close releases every connection.
+func (d *DB) Close() error { return d.engine.close() }
+
+// Prune removes the package's own expired bookkeeping.
+func (d *DB) Prune(ctx context.Context) error { return d.engine.prune(ctx) }
+
+// Query runs one read-only statement, from one snapshot, and calls each for every row.
+func (d *DB) Query(ctx context.Context, each func(Row) error, sql string, args ...any) error {
+	return d.engine.query(ctx, statement{sql, storable(args), each})
+}
+
+// Exec runs one statement in a transaction of its own.
+func (d *DB) Exec(ctx context.Context, sql string, args ...any) error {
+	return d.Write(ctx, func(tx *Tx) error {
+		tx.Exec(sql, args...)
+		return nil
+	})
+}
+
+type patienceKey struct{}
+
+// Patiently lets the statements under ctx run for minutes, for reports that read whole tables.
+func Patiently(ctx context.Context) context.Context {
+	return context.WithValue(ctx, patienceKey{}, 10*time.Minute)
+}
+
+func withCallTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout, ok := ctx.Value(patienceKey{}).(time.Duration)
+	if !ok {
+		timeout = callTimeout
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+// All returns every row of a query. The slice is never nil.
+func All[T any](ctx context.Context, q Querier, scan func(Row) (T, error), sql string, args ...any) ([]T, error) {
+	items := []T{}
+	err := q.Query(ctx, func(row Row) error {
+		item, err := scan(row)
+		items = append(items, item)
+		return err
+	}, sql, args...)
+	return items, err
+}
+
+// One returns the first row of a query, or ErrNoRows.
+func One[T any](ctx context.Context, q Querier, scan func(Row) (T, error), sql string, args ...any) (T, error) {
+	var none T
+	items, err := All(ctx, q, scan, sql, args...)
+	if err != nil {
+		return none, err
+	}
+	if len(items) == 0 {
+		return none, ErrNoRows
+	}
+	return items[0], nil
+}
+
+// Column scans a row of one column.
+func Column[T any](row Row) (T, error) {
+	var value T
+	err := row.Scan(&value)
+	return value, err
+}
+
+// Now reads the database's clock, which every period, lease and expiry follows.
+func Now(ctx context.Context, q Querier) (time.Time, error) {
+	return One(ctx, q, Column[time.Time], `SELECT now FROM clock`)
+}

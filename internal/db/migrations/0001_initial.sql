@@ -1,0 +1,162 @@
+-- Times are Unix microseconds. Days are 'YYYY-MM-DD' and months 'YYYY-MM', in UTC.
+
+-- The one clock of all servers. Only tests shift it.
+CREATE TABLE clock_shift (micros BIGINT NOT NULL);
+INSERT INTO clock_shift VALUES (0);
+CREATE VIEW clock AS SELECT {{.Micros}} + (SELECT micros FROM clock_shift) AS now;
+
+{{if .Postgres}}
+CREATE TABLE commit_receipts (
+    id         {{.Key}} PRIMARY KEY,
+    written_at TIMESTAMPTZ NOT NULL,
+    voided     BOOLEAN NOT NULL DEFAULT FALSE
+);
+{{end}}
+
+-- One row, written by the first start.
+CREATE TABLE installation (
+    first_account_id {{.Key}} NOT NULL,
+    created_at       BIGINT NOT NULL
+);
+
+CREATE TABLE plans (
+    code        {{.Key}} PRIMARY KEY,
+    limits      TEXT NOT NULL, -- JSON: the caps that differ from the built-in ones
+    upgrade_url TEXT NOT NULL,
+    created_at  BIGINT NOT NULL
+);
+INSERT INTO plans SELECT 'default', '{}', '', now FROM clock;
+
+CREATE TABLE accounts (
+    id         {{.Key}} PRIMARY KEY,
+    email      {{.Key}} NOT NULL UNIQUE,
+    plan_code  {{.Key}} NOT NULL REFERENCES plans,
+    limits     TEXT NOT NULL, -- JSON: the caps that override the plan's
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE domains (
+    account_id      {{.Key}} NOT NULL REFERENCES accounts,
+    name            {{.Key}} NOT NULL,
+    registrable     {{.Key}} NOT NULL,
+    token           TEXT NOT NULL,
+    created_at      BIGINT NOT NULL,
+    verified_at     BIGINT,
+    last_checked_at BIGINT,
+    last_check      TEXT NOT NULL, -- JSON: which records were seen
+    PRIMARY KEY (account_id, name)
+);
+CREATE INDEX domains_by_name ON domains (name);
+CREATE UNIQUE INDEX domains_verified ON domains (registrable, name) WHERE verified_at IS NOT NULL;
+
+CREATE TABLE agents (
+    id                 {{.Key}} PRIMARY KEY,
+    account_id         {{.Key}} NOT NULL REFERENCES accounts,
+    email              {{.Key}} NOT NULL UNIQUE,
+    name               TEXT NOT NULL,
+    registered_domain  {{.Key}} NOT NULL,
+    protection         TEXT NOT NULL, -- JSON
+    max_messages_day   BIGINT,
+    max_messages_month BIGINT,
+    created_at         BIGINT NOT NULL,
+    deleted_at         BIGINT,
+    purging            BOOLEAN NOT NULL DEFAULT FALSE
+);
+CREATE INDEX agents_by_account ON agents (account_id, created_at, id);
+CREATE INDEX agents_by_domain ON agents (account_id, registered_domain);
+CREATE INDEX agents_in_trash ON agents (deleted_at) WHERE deleted_at IS NOT NULL;
+
+CREATE TABLE api_keys (
+    id           {{.Key}} PRIMARY KEY,
+    hash         {{.Bytes}} NOT NULL UNIQUE,
+    prefix       TEXT NOT NULL,
+    scope        TEXT NOT NULL,
+    account_id   {{.Key}} REFERENCES accounts, -- null for the operator's key
+    agent_id     {{.Key}} REFERENCES agents ON DELETE CASCADE,
+    name         TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    expires_at   BIGINT,
+    last_used_at BIGINT,
+    revoked_at   BIGINT
+);
+CREATE INDEX api_keys_by_account ON api_keys (account_id, created_at, id);
+CREATE INDEX api_keys_by_agent ON api_keys (agent_id) WHERE agent_id IS NOT NULL;
+
+CREATE TABLE idempotency_keys (
+    account_id  {{.Key}} NOT NULL,
+    key         {{.Key}} NOT NULL,
+    fingerprint {{.Bytes}} NOT NULL,
+    answer      {{.Bytes}} NOT NULL,
+    created_at  BIGINT NOT NULL,
+    PRIMARY KEY (account_id, key)
+);
+CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
+
+-- The ledger. It has no foreign keys, because it outlives what it counted.
+CREATE TABLE meters (
+    account_id {{.Key}} NOT NULL,
+    agent      {{.Key}} NOT NULL, -- an address, or '' for the whole account
+    period     {{.Key}} NOT NULL, -- a day, a month, or '' for what is owned
+    resource   {{.Key}} NOT NULL,
+    settled    BIGINT NOT NULL,
+    reserved   BIGINT NOT NULL,
+    PRIMARY KEY (account_id, agent, period, resource)
+) {{.Compact}};
+
+CREATE TABLE send_windows (
+    account_id {{.Key}} NOT NULL,
+    agent      {{.Key}} NOT NULL,
+    pace       {{.Key}} NOT NULL,
+    seconds    TEXT NOT NULL, -- JSON: the sends of the last minute, by second
+    updated_at BIGINT NOT NULL,
+    PRIMARY KEY (account_id, agent, pace)
+) {{.Compact}};
+
+CREATE TABLE charges (
+    message_id {{.Key}} PRIMARY KEY,
+    account_id {{.Key}} NOT NULL,
+    agent      {{.Key}} NOT NULL,
+    day        {{.Key}} NOT NULL,
+    units      BIGINT NOT NULL, -- those neither reserved nor settled were released
+    reserved   BIGINT NOT NULL,
+    settled    BIGINT NOT NULL,
+    CHECK (reserved >= 0 AND settled >= 0 AND reserved + settled <= units)
+) {{.Compact}};
+CREATE INDEX charges_by_day ON charges (account_id, day);
+
+-- Messages are written only under their account's lock, which stands in for foreign keys.
+CREATE TABLE messages (
+    id              {{.Key}} PRIMARY KEY,
+    account_id      {{.Key}} NOT NULL,
+    agent_id        {{.Key}} NOT NULL,
+    agent_email     TEXT NOT NULL,
+    box             {{.Key}} NOT NULL, -- unread, read or outbound
+    created_at      BIGINT NOT NULL,
+    deleted_at      BIGINT,
+    size_bytes      BIGINT NOT NULL,
+    conversation_id {{.Key}} NOT NULL,
+    subject         TEXT NOT NULL,
+    header_from     TEXT NOT NULL,
+    envelope        TEXT NOT NULL, -- JSON: the other addresses
+    delivery        TEXT NOT NULL, -- JSON: an outbound message's progress, by recipient
+    review          TEXT NOT NULL, -- JSON: what the gates and the reviewer decided
+    scheduled_at    BIGINT,
+    -- The queue: what the message waits for, when it is next due, and who is working on it.
+    stage           {{.Key}},
+    due_at          BIGINT,
+    give_up_at      BIGINT,
+    lease           {{.Key}},
+    lease_lapsed    BOOLEAN NOT NULL DEFAULT FALSE
+);
+CREATE INDEX messages_by_box ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NULL;
+CREATE INDEX messages_in_trash ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NOT NULL;
+CREATE INDEX messages_by_trash_age ON messages (deleted_at) WHERE deleted_at IS NOT NULL;
+CREATE INDEX messages_due ON messages (stage, due_at) WHERE stage IS NOT NULL;
+CREATE INDEX messages_held ON messages (account_id, created_at, id) WHERE stage = 'held';
+CREATE INDEX messages_scheduled ON messages (account_id, scheduled_at, id)
+    WHERE scheduled_at IS NOT NULL AND stage IS NOT NULL;
+
+CREATE TABLE raw_messages (
+    message_id {{.Key}} PRIMARY KEY,
+    raw        {{.Bytes}} NOT NULL
+);

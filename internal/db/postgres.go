@@ -1,0 +1,172 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+const (
+	defaultPoolSize = 16
+	connectTimeout  = 5 * time.Second
+
+	// A frozen server loses its locks before the others tire of waiting for them. Commits are made
+	// durable even where the database's default is not. Locking a row and then reading what it
+	// guards needs a fresh snapshot for each statement.
+	sessionSettings = `SET idle_in_transaction_session_timeout = '8s';
+		SET lock_timeout = '12s';
+		SET jit = off;
+		SET default_transaction_isolation = 'read committed';
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+)
+
+type postgresEngine struct {
+	pool     *pgxpool.Pool
+	stop     context.CancelFunc
+	relaying sync.WaitGroup
+}
+
+func openPostgres(ctx context.Context, cfg Config, signals *Signals) (*postgresEngine, error) {
+	config, err := pgxpool.ParseConfig(cfg.URL)
+	if err != nil {
+		// The parser's own message can quote the password.
+		return nil, errors.New("--database-url is not valid; it looks like postgres://user:password@host:5432/database")
+	}
+	if !strings.Contains(cfg.URL, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.ConnConfig.LookupFunc = cfg.Resolver.LookupHost
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		ctx, cancel := withCallTimeout(ctx)
+		defer cancel()
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("--database-url: %w", err)
+	}
+	e := &postgresEngine{pool: pool}
+	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	e.relaySignals(ctx, signals, cfg.Log)
+	return e, nil
+}
+
+func (e *postgresEngine) migrate(ctx context.Context) (err error) {
+	// Servers that start together take turns; the lock ends with its connection.
+	turn, err := pgx.ConnectConfig(ctx, e.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, turn.Close(ctx)) }()
+	if _, err := turn.Exec(ctx, `SELECT pg_advisory_lock(hashtextextended('postmeter migrations', 0))`); err != nil {
+		return err
+	}
+	handle := stdlib.OpenDB(*e.pool.Config().ConnConfig)
+	return errors.Join(migrate(ctx, handle, goose.DialectPostgres, postgresTerms), handle.Close())
+}
+
+func (e *postgresEngine) close() error {
+	e.stop()
+	e.relaying.Wait()
+	e.pool.Close()
+	return nil
+}
+
+func (e *postgresEngine) query(ctx context.Context, s statement) error {
+	ctx, cancel := withCallTimeout(ctx)
+	defer cancel()
+	started := false
+	attempt := func() error {
+		rows, _ := e.pool.Query(ctx, s.sql, s.args...) // rows carries the error too
+		return e.classify(eachRow(rows, func(row Row) error {
+			started = true
+			return s.each(row)
+		}))
+	}
+	err := attempt()
+	if CauseOf(err) == ConnectionLost && !started {
+		return attempt()
+	}
+	return err
+}
+
+func eachRow(rows pgx.Rows, each func(Row) error) error {
+	defer rows.Close()
+	for rows.Next() {
+		if each == nil {
+			continue
+		}
+		if err := each(Row{rows}); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (e *postgresEngine) classify(err error) error {
+	cause := postgresCause(err)
+	if cause == "" {
+		return err
+	}
+	if cause == ConnectionLost || cause == ReadOnly {
+		// After a restart or a failover the other pooled connections are of no use either.
+		e.pool.Reset()
+	}
+	return &Unavailable{cause, err}
+}
+
+// postgresCause reads SQLSTATE codes as listed in appendix A of PostgreSQL's manual.
+func postgresCause(err error) Cause {
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[net.Error](err)
+	failure, answered := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case err == nil, errors.Is(err, context.Canceled):
+		return ""
+	case connecting && answered && strings.HasPrefix(failure.Code, "28"):
+		return Rejected
+	case connecting:
+		return Unreachable
+	case errors.Is(err, context.DeadlineExceeded):
+		return TimedOut
+	case !answered:
+		if network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) {
+			return ConnectionLost
+		}
+		return ""
+	case failure.Code == "53100":
+		return DiskFull
+	case failure.SeverityUnlocalized != "ERROR":
+		return ConnectionLost
+	case failure.Code == "55P03", failure.Code == "40P01":
+		return Locked
+	case failure.Code == "57014":
+		return TimedOut
+	case failure.Code == "25006":
+		return ReadOnly
+	case strings.HasPrefix(failure.Code, "53"):
+		return Overloaded
+	case strings.HasPrefix(failure.Code, "58"):
+		return DiskFailure
+	}
+	return ""
+}

@@ -1,0 +1,242 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	sqliteFile    = "postmeter.db"
+	sqliteReaders = 4
+	sqlitePragmas = "_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	writerPragmas = "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
+		"&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)"
+	readerPragmas = "&_pragma=query_only(1)"
+)
+
+var (
+	anyOf   = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	rowLock = regexp.MustCompile(`FOR (NO KEY )?UPDATE( SKIP LOCKED)?`)
+)
+
+// sqliteEngine has one writing connection, so row and name locks need no counterpart.
+type sqliteEngine struct {
+	folderLock *flock.Flock
+	readers    *sql.DB
+	reads      *statementCache
+	writers    *sql.DB
+	writer     *sql.Conn
+	writes     *statementCache
+	writerTurn chan struct{}
+}
+
+func openSQLite(ctx context.Context, dir string) (*sqliteEngine, error) {
+	path, lock, err := claimFolder(dir)
+	if err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", dir, err)
+	}
+	e := &sqliteEngine{folderLock: lock, writerTurn: make(chan struct{}, 1)}
+	name := (&url.URL{Scheme: "file", Path: path, RawQuery: sqlitePragmas}).String()
+	e.writers, err = sql.Open("sqlite", name+writerPragmas)
+	if err == nil {
+		e.readers, err = sql.Open("sqlite", name+readerPragmas)
+	}
+	if err == nil {
+		e.writer, err = e.writers.Conn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), lock.Close())
+	}
+	e.writers.SetMaxIdleConns(0)
+	e.readers.SetMaxOpenConns(sqliteReaders)
+	e.readers.SetMaxIdleConns(sqliteReaders)
+	e.reads = &statementCache{prepare: e.readers.PrepareContext}
+	e.writes = &statementCache{prepare: e.writer.PrepareContext}
+	return e, nil
+}
+
+// claimFolder creates the folder and the database file, private to the user, and locks out other servers.
+func claimFolder(dir string) (string, *flock.Flock, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "server.lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return "", nil, err
+	case !locked:
+		return "", nil, errors.New("another server is already using it; stop that one, " +
+			"choose another --data, or share a PostgreSQL with --database-url")
+	}
+	path := filepath.Join(dir, sqliteFile)
+	// SQLite gives its journal files the mode of this one.
+	file, err := os.OpenFile(filepath.Clean(path), os.O_CREATE|os.O_RDWR, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil {
+		return "", nil, errors.Join(err, lock.Close())
+	}
+	return path, lock, nil
+}
+
+func (e *sqliteEngine) migrate(ctx context.Context) error {
+	return migrate(ctx, e.writers, goose.DialectSQLite3, sqliteTerms)
+}
+
+func (e *sqliteEngine) prune(ctx context.Context) error {
+	tx, err := e.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.end(ctx)
+	return tx.commit(ctx, []statement{{sql: "PRAGMA optimize"}})
+}
+
+func (e *sqliteEngine) close() error {
+	e.writerTurn <- struct{}{}
+	return errors.Join(e.reads.close(), e.readers.Close(),
+		e.writes.close(), e.writer.Close(), e.writers.Close(), e.folderLock.Close())
+}
+
+func (e *sqliteEngine) query(ctx context.Context, s statement) error {
+	return e.reads.run(ctx, s)
+}
+
+func (e *sqliteEngine) begin(ctx context.Context) (transaction, error) {
+	waiting, cancel := withCallTimeout(ctx)
+	defer cancel()
+	select {
+	case e.writerTurn <- struct{}{}:
+	case <-waiting.Done():
+		return nil, &Unavailable{TimedOut, waiting.Err()}
+	}
+	if err := e.writes.run(ctx, statement{sql: "BEGIN IMMEDIATE"}); err != nil {
+		<-e.writerTurn
+		return nil, err
+	}
+	return &sqliteTx{engine: e}, nil
+}
+
+type sqliteTx struct {
+	engine    *sqliteEngine
+	committed bool
+}
+
+func (*sqliteTx) lockName(string) []statement { return nil }
+
+func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
+	for _, s := range batch {
+		if err := tx.engine.writes.run(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *sqliteTx) commit(ctx context.Context, batch []statement) error {
+	err := tx.run(ctx, append(batch, statement{sql: "COMMIT"}))
+	tx.committed = err == nil
+	return err
+}
+
+func (tx *sqliteTx) end(ctx context.Context) {
+	if !tx.committed {
+		// This fails only if SQLite has rolled back by itself, as it does on a full disk.
+		_ = tx.engine.writes.run(ctx, statement{sql: "ROLLBACK"})
+	}
+	<-tx.engine.writerTurn
+}
+
+// statementCache translates and prepares each statement once.
+type statementCache struct {
+	prepare  func(context.Context, string) (*sql.Stmt, error)
+	prepared sync.Map
+}
+
+func (c *statementCache) get(ctx context.Context, text string) (*sql.Stmt, error) {
+	if stmt, ok := c.prepared.Load(text); ok {
+		return stmt.(*sql.Stmt), nil
+	}
+	translated := anyOf.ReplaceAllString(rowLock.ReplaceAllString(text, ""), "IN (SELECT value FROM json_each($1))")
+	stmt, err := c.prepare(ctx, translated)
+	if err != nil {
+		return nil, err
+	}
+	if first, raced := c.prepared.LoadOrStore(text, stmt); raced {
+		return first.(*sql.Stmt), stmt.Close()
+	}
+	return stmt, nil
+}
+
+func (c *statementCache) run(ctx context.Context, s statement) (err error) {
+	defer func() { err = classifySQLite(err) }()
+	// The driver discards a connection that it had to interrupt, and with it the open transaction.
+	ctx = context.WithoutCancel(ctx)
+	stmt, err := c.get(ctx, s.sql)
+	if err != nil {
+		return err
+	}
+	for i, arg := range s.args {
+		if list, ok := arg.([]string); ok {
+			s.args[i] = JSON(list)
+		}
+	}
+	if s.each == nil {
+		_, err := stmt.ExecContext(ctx, s.args...)
+		return err
+	}
+	rows, err := stmt.QueryContext(ctx, s.args...)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for rows.Next() {
+		if err := s.each(Row{rows}); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (c *statementCache) close() error {
+	var err error
+	for _, stmt := range c.prepared.Range {
+		err = errors.Join(err, stmt.(*sql.Stmt).Close())
+	}
+	return err
+}
+
+func classifySQLite(err error) error {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return err
+	}
+	switch failure.Code() & 0xff {
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
+		return &Unavailable{Locked, err}
+	case sqlite3.SQLITE_FULL:
+		return &Unavailable{DiskFull, err}
+	case sqlite3.SQLITE_READONLY:
+		return &Unavailable{ReadOnly, err}
+	case sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return &Unavailable{DiskFailure, err}
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package db
+
+import (
+	"context"
+)
+
+// writeAttempts allows for pooled connections that died while idle.
+const writeAttempts = 3
+
+// Tx is a write transaction. Exec and Load only queue their statements; they are sent together, in
+// order, by the next Flush, Query or the commit, so that a transaction costs few round trips.
+type Tx struct {
+	inner  transaction
+	queued []statement
+	writes int
+	failed error
+	shared map[any]any
+}
+
+// Write commits what fn does, or nothing if it returns an error. After a lost connection that left
+// nothing behind, fn is run again. Once begun, a transaction is not abandoned when ctx ends.
+func (d *DB) Write(ctx context.Context, fn func(*Tx) error) error {
+	var err error
+	for range writeAttempts {
+		if err = d.writeOnce(ctx, fn); CauseOf(err) != ConnectionLost {
+			break
+		}
+	}
+	return err
+}
+
+func (d *DB) writeOnce(ctx context.Context, fn func(*Tx) error) error {
+	inner, err := d.engine.begin(ctx)
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	defer inner.end(ctx)
+	tx := &Tx{inner: inner}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if tx.failed != nil {
+		return tx.failed
+	}
+	return inner.commit(ctx, tx.queued)
+}
+
+// Exec queues a write.
+func (tx *Tx) Exec(sql string, args ...any) {
+	tx.writes++
+	tx.queued = append(tx.queued, statement{sql: sql, args: storable(args)})
+}
+
+// Writes counts the calls of Exec so far.
+func (tx *Tx) Writes() int { return tx.writes }
+
+// Load queues a statement whose rows are passed to each at the next flush.
+func (tx *Tx) Load(each func(Row) error, sql string, args ...any) {
+	tx.queued = append(tx.queued, statement{sql, storable(args), each})
+}
+
+// LockName queues a lock that excludes other transactions which lock the same name.
+func (tx *Tx) LockName(name string) {
+	tx.queued = append(tx.queued, tx.inner.lockName(name)...)
+}
+
+// Flush runs the queued statements. After an error the transaction runs nothing more.
+func (tx *Tx) Flush(ctx context.Context) error {
+	if tx.failed == nil && len(tx.queued) > 0 {
+		tx.failed = tx.inner.run(context.WithoutCancel(ctx), tx.queued)
+	}
+	tx.queued = nil
+	return tx.failed
+}
+
+// Query runs the queued statements and then this one.
+func (tx *Tx) Query(ctx context.Context, each func(Row) error, sql string, args ...any) error {
+	tx.Load(each, sql, args...)
+	return tx.Flush(ctx)
+}
+
+// Shared returns the one *T that the transaction keeps under key, calling load the first time.
+// Requests in a group commit use it to read a row once and to see each other's changes to it.
+func Shared[T any](tx *Tx, key string, load func(*T)) *T {
+	type typedKey struct {
+		kind *T
+		key  string
+	}
+	if value, ok := tx.shared[typedKey{key: key}].(*T); ok {
+		return value
+	}
+	if tx.shared == nil {
+		tx.shared = map[any]any{}
+	}
+	value := new(T)
+	tx.shared[typedKey{key: key}] = value
+	load(value)
+	return value
+}

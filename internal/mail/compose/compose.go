@@ -1,0 +1,159 @@
+// Package compose writes messages (RFC 5322 and MIME). Whatever the values hold, they stay values:
+// they cannot add a header, and every line is short enough for any relay.
+package compose
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/base64"
+	"mime"
+	"mime/quotedprintable"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+// maxLineBytes is the limit of RFC 5322 section 2.1.1.
+const maxLineBytes = 998
+
+// Message is what to write. There is no Bcc, since that never belongs in a header.
+type Message struct {
+	From        address.Mailbox
+	To, Cc      []address.Mailbox
+	ReplyTo     []address.Mailbox
+	Subject     string
+	Date        time.Time
+	MessageID   string // message ids are given without their angle brackets
+	InReplyTo   string
+	References  []string
+	Extra       []Field
+	Text, HTML  string
+	Attachments []Attachment
+}
+
+// Field is a further header, with a value in printable ASCII.
+type Field struct{ Name, Value string }
+
+// Attachment is a file. ContentType must be a valid media type.
+type Attachment struct {
+	Filename    string
+	ContentType string
+	ContentID   string
+	Data        []byte
+}
+
+// Bytes returns the message with CRLF line ends.
+func (m Message) Bytes() []byte {
+	var w writer
+	w.Grow(1024 + len(m.Text) + len(m.HTML))
+	w.mailboxes("From", []address.Mailbox{m.From})
+	w.mailboxes("To", m.To)
+	w.mailboxes("Cc", m.Cc)
+	w.mailboxes("Reply-To", m.ReplyTo)
+	w.field("Subject", unstructured(m.Subject))
+	w.field("Date", m.Date.UTC().Format(time.RFC1123Z))
+	w.ids("Message-ID", m.MessageID)
+	w.ids("In-Reply-To", m.InReplyTo)
+	w.ids("References", m.References...)
+	for _, extra := range m.Extra {
+		w.field(extra.Name, extra.Value)
+	}
+	w.field("MIME-Version", "1.0")
+
+	parts := []func(){func() { w.body(m.Text, m.HTML) }}
+	for _, attachment := range m.Attachments {
+		parts = append(parts, func() { w.attachment(attachment) })
+	}
+	w.multipart("mixed", parts...)
+	if !bytes.HasSuffix(w.Bytes(), []byte("\r\n")) {
+		w.WriteString("\r\n")
+	}
+	return w.Bytes()
+}
+
+type writer struct{ bytes.Buffer }
+
+// multipart writes the parts, or a lone part with nothing round it.
+func (w *writer) multipart(subtype string, parts ...func()) {
+	if len(parts) == 1 {
+		parts[0]()
+		return
+	}
+	boundary := "=_" + rand.Text()
+	w.field("Content-Type", "multipart/"+subtype+`; boundary="`+boundary+`"`)
+	for _, part := range parts {
+		w.WriteString("\r\n--" + boundary + "\r\n")
+		part()
+	}
+	w.WriteString("\r\n--" + boundary + "--\r\n")
+}
+
+func (w *writer) body(text, html string) {
+	parts := []func(){func() { w.text("text/plain", text) }}
+	if html != "" {
+		parts = append(parts, func() { w.text("text/html", html) })
+	}
+	w.multipart("alternative", parts...)
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
+
+func (w *writer) text(mediaType, text string) {
+	w.field("Content-Type", mediaType+"; charset=utf-8")
+	content := []byte(lineEnds.Replace(text))
+	if is7Bit(content) {
+		w.WriteString("Content-Transfer-Encoding: 7bit\r\n\r\n")
+		w.Write(content)
+		return
+	}
+	w.WriteString("Content-Transfer-Encoding: quoted-printable\r\n\r\n")
+	encoder := quotedprintable.NewWriter(w)
+	_, _ = encoder.Write(content) // a buffer cannot fail
+	_ = encoder.Close()
+}
+
+func (w *writer) attachment(a Attachment) {
+	// RFC 2046 section 5.2.1 forbids base64 for an attached message, so one that needs it goes as a file.
+	isMessage := strings.HasPrefix(a.ContentType, "message/rfc822")
+	verbatim := isMessage && is7Bit(a.Data)
+	if isMessage && !verbatim {
+		a.ContentType = "application/octet-stream"
+	}
+	w.field("Content-Type", a.ContentType)
+	parameters := map[string]string{}
+	if a.Filename != "" {
+		parameters["filename"] = a.Filename
+	}
+	w.field("Content-Disposition", mime.FormatMediaType("attachment", parameters))
+	w.ids("Content-ID", a.ContentID)
+	if verbatim {
+		w.WriteString("\r\n")
+		w.Write(a.Data)
+		return
+	}
+	w.WriteString("Content-Transfer-Encoding: base64\r\n\r\n")
+	const bytesPerLine = 57
+	w.Grow((len(a.Data)/bytesPerLine + 2) * 78)
+	for data := a.Data; len(data) > 0; {
+		line := data[:min(bytesPerLine, len(data))]
+		w.Write(base64.StdEncoding.AppendEncode(w.AvailableBuffer(), line))
+		w.WriteString("\r\n")
+		data = data[len(line):]
+	}
+}
+
+// is7Bit reports whether content can travel unencoded (RFC 2045 section 2.7).
+func is7Bit(content []byte) bool {
+	for line := range bytes.SplitSeq(content, []byte("\r\n")) {
+		if len(line) > maxLineBytes {
+			return false
+		}
+		for _, c := range line {
+			if (c < ' ' && c != '\t') || c > '~' {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,111 @@
+package compose
+
+import (
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+const (
+	foldAtColumn = 76
+	// maxWordBytes leaves room for the header's name on the word's line.
+	maxWordBytes = 900
+	// encodedWordBytes keeps a line with an encoded word within the 76 columns of RFC 2047 section 2.
+	encodedWordBytes = 39
+)
+
+// field writes a header, folded at its spaces.
+func (w *writer) field(name, value string) {
+	w.WriteString(name + ":")
+	column := len(name) + 1
+	previous := ""
+	for word := range strings.SplitSeq(value, " ") {
+		if word != "" && previous != "" && column+1+len(word) > foldAtColumn {
+			w.WriteString("\r\n")
+			column = 0
+		}
+		w.WriteString(" " + word)
+		column += 1 + len(word)
+		previous = word
+	}
+	w.WriteString("\r\n")
+}
+
+func (w *writer) mailboxes(name string, list []address.Mailbox) {
+	if len(list) == 0 {
+		return
+	}
+	formatted := make([]string, len(list))
+	for i, mailbox := range list {
+		formatted[i] = mailbox.Address
+		if mailbox.Name != "" {
+			formatted[i] = phrase(mailbox.Name) + " <" + mailbox.Address + ">"
+		}
+	}
+	w.field(name, strings.Join(formatted, ", "))
+}
+
+// ids writes the message ids that are well formed; those in a reply come from a stranger's mail.
+func (w *writer) ids(name string, ids ...string) {
+	var angled []string
+	for _, id := range ids {
+		if id != "" && len(id) <= maxWordBytes && isPrintable(id) && !strings.ContainsAny(id, "<> ") {
+			angled = append(angled, "<"+id+">")
+		}
+	}
+	if len(angled) > 0 {
+		w.field(name, strings.Join(angled, " "))
+	}
+}
+
+var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func phrase(name string) string {
+	if needsEncoding(name) {
+		return encodeWords(name)
+	}
+	return `"` + quoting.Replace(name) + `"`
+}
+
+func unstructured(text string) string {
+	if needsEncoding(text) {
+		return encodeWords(text)
+	}
+	return text
+}
+
+// needsEncoding is stricter than the standard library, which passes ASCII through even when it
+// cannot be folded or would itself be read as an encoded word.
+func needsEncoding(text string) bool {
+	if !isPrintable(text) || strings.Contains(text, "=?") {
+		return true
+	}
+	if len(text) <= maxWordBytes/2 {
+		return false
+	}
+	for word := range strings.SplitSeq(text, " ") {
+		if word == "" || len(word) > maxWordBytes/2 {
+			return true
+		}
+	}
+	return false
+}
+
+func isPrintable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func encodeWords(text string) string {
+	var words []string
+	for text != "" {
+		end := min(encodedWordBytes, len(text))
+		for end < len(text) && end > 1 && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		words = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(text[:end]))+"?=")
+		text = text[end:]
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,133 @@
+package relay
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/smtp"
+	"net/textproto"
+	"slices"
+	"strings"
+	"time"
+)
+
+const handshakeTimeout = 20 * time.Second
+
+// ErrCredentials marks an outage that lasts until the operator corrects the login.
+var ErrCredentials = errors.New("the relay rejected the credentials")
+
+// connection is a session that is ready for MAIL.
+type connection struct {
+	socket     net.Conn
+	client     *smtp.Client
+	pipelining bool
+	utf8       bool
+	eightBit   bool
+	idleSince  time.Time // zero until it has been used
+}
+
+func (p *Pool) dial(ctx context.Context) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	socket, err := p.cfg.Dialer.DialContext(ctx, "tcp", p.cfg.Target.String())
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{socket: socket}
+	stop := context.AfterFunc(ctx, c.close)
+	err = c.greet(ctx, p.cfg.Target, p.cfg.Hostname)
+	if !stop() {
+		err = fmt.Errorf("no answer from the relay: %w", ctx.Err())
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *connection) greet(ctx context.Context, target Target, hostname string) error {
+	tlsConfig := &tls.Config{
+		ServerName:         target.host,
+		InsecureSkipVerify: target.security == startTLSIfOffered, //nolint:gosec // loopback only
+	}
+	stream := c.socket
+	if target.security == implicitTLS {
+		secured := tls.Client(c.socket, tlsConfig)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			return fmt.Errorf("TLS: %w", err)
+		}
+		stream = secured
+	}
+	var err error
+	if c.client, err = smtp.NewClient(stream, target.host); err != nil {
+		return fmt.Errorf("greeting: %w", err)
+	}
+	if err := c.client.Hello(hostname); err != nil {
+		return fmt.Errorf("EHLO: %w", err)
+	}
+	switch offered := c.offers("STARTTLS"); {
+	case target.security == requireStartTLS && !offered:
+		return errors.New("the relay does not offer STARTTLS; add ?tls=off to --relay to send in the clear")
+	case target.security == requireStartTLS, target.security == startTLSIfOffered && offered:
+		if err := c.client.StartTLS(tlsConfig); err != nil {
+			return fmt.Errorf("STARTTLS: %w", err)
+		}
+	}
+	c.pipelining, c.utf8, c.eightBit = c.offers("PIPELINING"), c.offers("SMTPUTF8"), c.offers("8BITMIME")
+	if target.user == "" && target.password == "" {
+		return nil
+	}
+	err = c.client.Auth(&login{user: target.user, password: target.password})
+	if reply, ok := errors.AsType[*textproto.Error](err); ok {
+		return fmt.Errorf("%w: %w", ErrCredentials, reply)
+	}
+	return err
+}
+
+func (c *connection) offers(extension string) bool {
+	offered, _ := c.client.Extension(extension)
+	return offered
+}
+
+func (c *connection) close() { _ = c.socket.Close() }
+
+func (c *connection) quit() {
+	_ = c.socket.SetDeadline(time.Now().Add(time.Second))
+	_ = c.client.Quit() // a courtesy
+	c.close()
+}
+
+// login speaks AUTH PLAIN (RFC 4616), or LOGIN for relays that offer only that.
+type login struct {
+	user, password string
+	answers        []string
+}
+
+func (l *login) Start(server *smtp.ServerInfo) (string, []byte, error) {
+	offers := func(mechanism string) bool {
+		return slices.ContainsFunc(server.Auth, func(m string) bool { return strings.EqualFold(m, mechanism) })
+	}
+	switch {
+	case offers("PLAIN"):
+		return "PLAIN", []byte("\x00" + l.user + "\x00" + l.password), nil
+	case offers("LOGIN"):
+		l.answers = []string{l.user, l.password}
+		return "LOGIN", nil, nil
+	}
+	return "", nil, fmt.Errorf("%w: it offers neither AUTH PLAIN nor AUTH LOGIN", ErrCredentials)
+}
+
+func (l *login) Next(_ []byte, more bool) ([]byte, error) {
+	if !more {
+		return nil, nil
+	}
+	if len(l.answers) == 0 {
+		return nil, errors.New("the relay sent an unexpected AUTH challenge")
+	}
+	answer := l.answers[0]
+	l.answers = l.answers[1:]
+	return []byte(answer), nil
+}

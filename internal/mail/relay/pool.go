@@ -1,0 +1,177 @@
+// Package relay hands messages to an SMTP server over a few reused connections.
+//
+// It tells two kinds of trouble apart. What the relay says about a message is an Outcome for each
+// recipient. A relay that cannot be reached, secured or logged in to is an outage: an error that
+// says nothing about the message, of which nothing was sent.
+package relay
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	maxIdleTime = 30 * time.Second
+	// redialPause spares a relay that limits our connections from a dial for every message.
+	redialPause = time.Second
+)
+
+// Config describes the relay and how to reach it.
+type Config struct {
+	Target      Target
+	Hostname    string // our name in EHLO
+	Connections int
+	Dialer      *net.Dialer
+}
+
+// Outage is a failure of the relay as a whole.
+type Outage struct{ Err error }
+
+func (o *Outage) Error() string { return o.Err.Error() }
+func (o *Outage) Unwrap() error { return o.Err }
+
+// Pool is safe for concurrent use.
+type Pool struct {
+	cfg Config
+
+	mu       sync.Mutex
+	changed  *sync.Cond
+	idle     []*connection
+	open     int // idle or in use
+	dialling int
+	failure  error // of the last dial, if it failed
+	failedAt time.Time
+}
+
+// NewPool returns a pool that connects when it is first used.
+func NewPool(cfg Config) *Pool {
+	p := &Pool{cfg: cfg}
+	p.changed = sync.NewCond(&p.mu)
+	return p
+}
+
+// Connections returns how many messages can be handed over at once.
+func (p *Pool) Connections() int { return p.cfg.Connections }
+
+// Send hands over one message. It calls load only once it has a connection, so that waiting
+// messages hold no memory and can still be withdrawn: load's error is returned as it is.
+// Ending ctx cuts the connection.
+func (p *Pool) Send(ctx context.Context, envelope Envelope, load func() ([]byte, error)) ([]Outcome, error) {
+	for {
+		c, err := p.acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		raw, err := load()
+		if err != nil {
+			p.release(c, true)
+			return nil, err
+		}
+		wasIdle := !c.idleSince.IsZero()
+		stop := context.AfterFunc(ctx, c.close)
+		outcomes, reusable, err := c.send(envelope, raw)
+		p.release(c, stop() && reusable)
+		switch {
+		case err == nil:
+			return outcomes, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case wasIdle:
+			continue // the relay may just have dropped an old connection
+		case errors.Is(err, ErrCredentials):
+			return nil, &Outage{err}
+		}
+		broken := transaction{outcomes: make([]Outcome, len(envelope.To))}
+		broken.decideRest(Deferred, "the relay hung up before the message was sent")
+		return broken.outcomes, nil
+	}
+}
+
+// Check reports whether the relay takes a connection and our login.
+func (p *Pool) Check(ctx context.Context) error {
+	c, err := p.acquire(ctx)
+	if err == nil {
+		p.release(c, true)
+	}
+	return err
+}
+
+func (p *Pool) acquire(ctx context.Context) (*connection, error) {
+	defer context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.changed.Broadcast()
+	})()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for ctx.Err() == nil {
+		pausing := p.failure != nil && time.Since(p.failedAt) < redialPause
+		switch last := len(p.idle) - 1; {
+		case last >= 0:
+			c := p.idle[last]
+			p.idle = p.idle[:last]
+			return c, nil
+		case pausing && p.open+p.dialling == 0:
+			return nil, &Outage{p.failure}
+		case !pausing && p.open+p.dialling < p.cfg.Connections:
+			if c := p.dialUnlocked(ctx); c != nil {
+				return c, nil
+			}
+		default:
+			p.changed.Wait()
+		}
+	}
+	p.changed.Signal() // pass on a wake-up that was meant for us
+	return nil, ctx.Err()
+}
+
+func (p *Pool) dialUnlocked(ctx context.Context) *connection {
+	p.dialling++
+	p.mu.Unlock()
+	c, err := p.dial(ctx)
+	p.mu.Lock()
+	p.dialling--
+	if err == nil {
+		p.open++
+	}
+	if ctx.Err() == nil {
+		p.failure, p.failedAt = err, time.Now()
+	}
+	p.changed.Broadcast()
+	return c
+}
+
+func (p *Pool) release(c *connection, reusable bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if reusable {
+		c.idleSince = time.Now()
+		p.idle = append(p.idle, c)
+		p.changed.Signal()
+		return
+	}
+	c.close()
+	p.open--
+	p.changed.Broadcast()
+}
+
+// Tidy says goodbye on the connections that have been idle for a while.
+func (p *Pool) Tidy() { p.quitIdle(maxIdleTime) }
+
+// Close says goodbye on every connection. No Send may be running.
+func (p *Pool) Close() { p.quitIdle(0) }
+
+func (p *Pool) quitIdle(age time.Duration) {
+	var goodbyes sync.WaitGroup
+	defer goodbyes.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) >= age {
+		goodbyes.Go(p.idle[0].quit)
+		p.idle = p.idle[1:]
+		p.open--
+	}
+}
