@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
 )
 
 // PollInterval is the longest that due work goes unnoticed.
@@ -42,5 +43,21 @@ func Loop(ctx context.Context, log *slog.Logger, task string, wake <-chan struct
 		case <-woken:
 		case <-poll.C:
 		}
+	}
+}
+
+// Every has step rest for an interval of the database's clock each time it runs out of work.
+func Every(database *db.DB, interval time.Duration, step Step) Step {
+	var restedAt time.Time
+	return func(ctx context.Context) (bool, error) {
+		now, err := db.Now(ctx, database)
+		if err != nil || now.Sub(restedAt).Abs() < interval {
+			return false, err
+		}
+		more, err := step(ctx)
+		if !more && err == nil {
+			restedAt = now
+		}
+		return more, err
 	}
 }

@@ -121,6 +121,9 @@ func From(err error) *Error {
 	return LimitsUnavailable.New("%s", message).After(time.Second).Because(err)
 }
 
+// IsRefusal reports whether err is a verdict on the request, as opposed to a failure of the server.
+func IsRefusal(err error) bool { return err != nil && From(err).Code.Status < Abandoned.Status }
+
 // Log records a failure of the server. A refusal is the caller's business and is not logged.
 func (e *Error) Log(log *slog.Logger, message string, attrs ...any) {
 	if e.cause == nil {

@@ -49,15 +49,10 @@ func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
 	for _, name := range names {
 		tx.LockName(name)
 	}
-	accounts := slices.Collect(maps.Keys(b.agents))
-	tx.Load(nil, `SELECT 1 FROM accounts WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE`, accounts)
+	tx.Load(nil, `SELECT 1 FROM accounts WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE`, b.accounts())
 	// Each later statement has a snapshot from after the locks were granted.
 	tx.Load(func(row db.Row) error { return row.Scan(&b.Now) }, `SELECT now FROM clock`)
-	tx.Load(func(row db.Row) error {
-		id, terms, err := scanTerms(row)
-		b.terms[id] = terms
-		return err
-	}, selectTerms, accounts)
+	b.loadTerms()
 	b.loadMeters()
 	b.loadWindows()
 	for _, op := range ops {
@@ -77,14 +72,25 @@ func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
 	return b, tx.Flush(ctx)
 }
 
-const selectTerms = `SELECT a.id, a.limits, p.limits, p.code, p.upgrade_url
-	FROM accounts a JOIN plans p ON p.code = a.plan_code WHERE a.id = ANY($1)`
+func (b *Book) accounts() []string { return slices.Collect(maps.Keys(b.agents)) }
 
-func scanTerms(row db.Row) (accountID string, terms Terms, err error) {
-	var own, plan Limits
-	err = row.Scan(&accountID, db.JSON(&own), db.JSON(&plan), &terms.PlanCode, &terms.UpgradeURL)
-	terms.Limits = Effective(plan, own)
-	return accountID, terms, err
+func (b *Book) loadTerms() {
+	b.Tx.Load(func(row db.Row) error {
+		var accountID string
+		var terms Terms
+		var own, plan Limits
+		err := row.Scan(&accountID, db.JSON(&own), db.JSON(&plan), &terms.PlanCode, &terms.UpgradeURL)
+		terms.Limits = Effective(plan, own)
+		b.terms[accountID] = terms
+		return err
+	}, `SELECT a.id, a.limits, p.limits, p.code, p.upgrade_url
+		FROM accounts a JOIN plans p ON p.code = a.plan_code WHERE a.id = ANY($1)`, b.accounts())
+}
+
+// Reread reads the caps again, for an op that has just created its account.
+func (b *Book) Reread(ctx context.Context) error {
+	b.loadTerms()
+	return b.Tx.Flush(ctx)
 }
 
 const selectMeters = `SELECT account_id, agent, period, resource, settled, reserved FROM meters

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"maps"
 	"reflect"
 	"strings"
 )
@@ -88,6 +89,9 @@ func (l *Limits) All() iter.Seq2[string, *Cap] {
 		}
 	}
 }
+
+// Named returns the cap with this name in the API, or nil.
+func (l *Limits) Named(name string) *Cap { return maps.Collect(l.All())[name] }
 
 // Budget is an agent's own share of its account's sends. Nil is no cap.
 type Budget struct {

@@ -1,0 +1,10 @@
+// Command postmeter is an email gateway for AI agents, with exact metering.
+package main
+
+import (
+	"os"
+
+	"github.com/postmeter/postmeter/internal/edge/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -1,0 +1,156 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/relay"
+)
+
+const minAdminKeyBytes = 16
+
+// Config is the flags of serve.
+type Config struct {
+	Data        string `default:"./data" placeholder:"DIR" help:"SQLite's folder; created, private to the user."`
+	DatabaseURL string `name:"database-url" placeholder:"URL" help:"Use PostgreSQL, which any number of servers can share."`
+
+	HTTP string `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"Where the API listens."`
+	SMTP string `name:"smtp" default:"127.0.0.1:2525" placeholder:"ADDR" help:"Where mail is received."`
+
+	Relay            string `placeholder:"URL" help:"The SMTP server through which mail leaves: smtp://user:pass@host:port or smtps://. Without one, agents write only to each other."`
+	RelayConnections int    `default:"8" placeholder:"N" help:"How many connections this server opens to the relay at most."`
+
+	SharedDomain string `default:"agents.localhost" placeholder:"NAME" help:"The domain on which any account can make agents without DNS."`
+	Hostname     string `placeholder:"NAME" help:"This server's name in MX records and SMTP greetings. By default the host of --public-url, else the shared domain."`
+	PublicURL    string `name:"public-url" placeholder:"URL" help:"The base of links to this server. By default made from --http."`
+	DNS          string `name:"dns" placeholder:"ADDR" help:"The resolver for every lookup. By default the system's."`
+
+	AdminKey             string `placeholder:"KEY" help:"The operator's key, which replaces the stored one. By default generated on the first start."`
+	AllowPrivateWebhooks bool   `help:"Allow http, IP literals and private addresses as webhook targets."`
+
+	BufferMiB int        `name:"buffer-mib" default:"256" placeholder:"N" help:"MiB of request bodies and incoming mail held at once; past it the answer is 503 or SMTP 451."`
+	LogLevel  slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
+	LogFormat string     `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
+}
+
+// Validate checks the flags and puts them in their normal form.
+func (c *Config) Validate() error {
+	for _, text := range []*string{&c.Data, &c.DatabaseURL, &c.HTTP, &c.SMTP, &c.Relay, &c.Hostname, &c.PublicURL, &c.DNS, &c.AdminKey} {
+		*text = strings.TrimSpace(*text)
+	}
+	for _, check := range []struct {
+		flag string
+		run  func() error
+	}{
+		{"http", func() error { return checkListener(c.HTTP) }},
+		{"smtp", func() error { return checkListener(c.SMTP) }},
+		{"relay", c.checkRelay},
+		{"relay-connections", func() error { return checkRange(c.RelayConnections, 1, 512) }},
+		{"buffer-mib", func() error { return checkRange(c.BufferMiB, 48, 1<<20) }},
+		{"shared-domain", func() error { return normaliseDomain(&c.SharedDomain) }},
+		{"public-url", c.checkPublicURL},
+		{"hostname", c.checkHostname},
+		{"dns", c.checkDNS},
+		{"admin-key", c.checkAdminKey},
+	} {
+		if err := check.run(); err != nil {
+			return fmt.Errorf("--%s: %w", check.flag, err)
+		}
+	}
+	return nil
+}
+
+func checkListener(addr string) error {
+	if _, port, err := net.SplitHostPort(addr); err != nil || port == "" {
+		return fmt.Errorf("expected host:port, such as 127.0.0.1:8080, not %q", addr)
+	}
+	return nil
+}
+
+func checkRange(value, lowest, highest int) error {
+	if value < lowest || value > highest {
+		return fmt.Errorf("expected %d to %d, not %d", lowest, highest, value)
+	}
+	return nil
+}
+
+func normaliseDomain(name *string) error {
+	normal, err := address.Domain(*name)
+	if err != nil {
+		return fmt.Errorf("%q: %w", *name, err)
+	}
+	*name = normal
+	return nil
+}
+
+func (c *Config) checkRelay() (err error) {
+	if c.Relay != "" {
+		_, err = relay.ParseURL(c.Relay)
+	}
+	return err
+}
+
+func (c *Config) checkPublicURL() error {
+	if c.PublicURL == "" {
+		return nil
+	}
+	u, err := url.Parse(c.PublicURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
+		return errors.New("expected a URL like https://mail.example.com")
+	}
+	c.PublicURL = strings.TrimRight(u.String(), "/")
+	if name, err := address.Domain(u.Hostname()); err == nil && c.Hostname == "" {
+		c.Hostname = name
+	}
+	return nil
+}
+
+func (c *Config) checkHostname() error {
+	if c.Hostname == "" {
+		c.Hostname = c.SharedDomain
+	}
+	return normaliseDomain(&c.Hostname)
+}
+
+func (c *Config) checkDNS() error {
+	if ip, err := netip.ParseAddr(c.DNS); err == nil {
+		c.DNS = netip.AddrPortFrom(ip, 53).String()
+	}
+	if _, err := netip.ParseAddrPort(c.DNS); c.DNS != "" && err != nil {
+		return fmt.Errorf("expected an IP address with an optional port, such as 127.0.0.1:53, not %q", c.DNS)
+	}
+	return nil
+}
+
+func (c *Config) checkAdminKey() error {
+	if c.AdminKey != "" && (len(c.AdminKey) < minAdminKeyBytes || strings.ContainsFunc(c.AdminKey, unicode.IsSpace)) {
+		return fmt.Errorf("expected at least %d characters and no spaces; make one with: echo pm_admin_$(openssl rand -hex 32)", minAdminKeyBytes)
+	}
+	return nil
+}
+
+func (c *Config) resolver() *net.Resolver {
+	if c.DNS == "" {
+		return net.DefaultResolver
+	}
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, c.DNS)
+	}}
+}
+
+func (c *Config) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}

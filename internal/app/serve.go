@@ -1,0 +1,136 @@
+// Package app turns a Config into a running server. It is the only place that wires things together.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+	"github.com/postmeter/postmeter/internal/edge/smtp"
+)
+
+// Version is that of the program.
+const Version = "0.1.0"
+
+// requestGrace is how long a stopping server waits for the requests and messages that are arriving.
+const requestGrace = 10 * time.Second
+
+// server is the parts of one running gateway.
+type server struct {
+	cfg        Config
+	log        *slog.Logger
+	db         *db.DB
+	core       *core.Services
+	httpSocket net.Listener
+	smtpSocket net.Listener
+}
+
+// Serve runs the gateway until ctx ends and then shuts it down in good order. cfg must have been
+// validated. The first start's keys go to stdout and the log to stderr.
+func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error) {
+	s := &server{cfg: cfg, log: cfg.logger(stderr)}
+	s.db, err = db.Open(ctx, db.Config{Dir: cfg.Data, URL: cfg.DatabaseURL, Resolver: cfg.resolver(), Log: s.log})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.db.Close()) }()
+
+	// The ports come first, so that a start which cannot serve does not use up the one showing of the keys.
+	if s.httpSocket, err = listen(ctx, "http", cfg.HTTP); err != nil {
+		return err
+	}
+	defer func() { _ = s.httpSocket.Close() }()
+	if s.smtpSocket, err = listen(ctx, "smtp", cfg.SMTP); err != nil {
+		return err
+	}
+	defer func() { _ = s.smtpSocket.Close() }()
+	if s.cfg.PublicURL == "" {
+		s.cfg.PublicURL = localURL(s.httpSocket)
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if s.core, err = s.wire(ctx.Done()); err != nil {
+		return err
+	}
+	first, err := s.core.Accounts.Bootstrap(ctx, cfg.AdminKey)
+	if err != nil {
+		return fmt.Errorf("first start: %w", err)
+	}
+	if first != nil {
+		if err := welcome(stdout, first, localURL(s.httpSocket)); err != nil {
+			return err
+		}
+	}
+	return s.run(ctx, stop)
+}
+
+func listen(ctx context.Context, flag, addr string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w; choose another address with --%[1]s", flag, err)
+	}
+	return listener, nil
+}
+
+// localURL is where a client on this machine finds a listener.
+func localURL(listener net.Listener) string {
+	addr := *listener.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + addr.String()
+}
+
+func (s *server) run(ctx context.Context, stop func()) error {
+	budget := intake.NewBudget(int64(s.cfg.BufferMiB) << 20)
+	web := &http.Server{
+		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Info: api.Info{
+			Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
+		}}),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	mail := smtp.New(smtp.Config{Inbound: s.core.Inbound, Intake: budget, Log: s.log, Hostname: s.cfg.Hostname}, s.smtpSocket)
+
+	// The ledger outlives everything that writes to it.
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	var ledger, rest sync.WaitGroup
+	ledger.Go(func() { s.core.Ledger.Run(writing) })
+	s.startBackground(ctx, &rest)
+	failures := make(chan error, 2)
+	go func() { failures <- web.Serve(s.httpSocket) }()
+	go func() { failures <- mail.Serve() }()
+	s.log.Info("ready", "http", s.httpSocket.Addr().String(), "smtp", s.smtpSocket.Addr().String(), "version", Version)
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-failures:
+		stop()
+	}
+	s.log.Info("shutting down")
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
+	defer cancel()
+	rest.Go(func() {
+		if web.Shutdown(grace) != nil {
+			_ = web.Close() // cut off those that are too slow
+		}
+	})
+	rest.Go(func() { _ = mail.Shutdown(grace) }) // its only error is from closing the listener
+	rest.Wait()
+	stopWriting()
+	ledger.Wait()
+	s.log.Info("stopped")
+	return err
+}

@@ -1,0 +1,75 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core"
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/background"
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/inbound"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/core/trash"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/relay"
+)
+
+const cleanUpInterval = time.Minute
+
+func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
+	cfg, database, log := s.cfg, s.db, s.log
+	var pool *relay.Pool
+	if cfg.Relay != "" {
+		target, err := relay.ParseURL(cfg.Relay)
+		if err != nil {
+			return nil, err
+		}
+		pool = relay.NewPool(relay.Config{
+			Target: target, Hostname: cfg.Hostname, Connections: cfg.RelayConnections, Dialer: &net.Dialer{Resolver: cfg.resolver()},
+		})
+	}
+	ledger := quota.NewLedger(database)
+	c := &core.Services{Ledger: ledger, Keys: &access.Authenticator{DB: database, Log: log}}
+	c.Domains = &domain.Service{DB: database, Ledger: ledger, Resolver: cfg.resolver(), SharedDomain: cfg.SharedDomain, Hostname: cfg.Hostname}
+	c.Agents = &agent.Service{DB: database, Ledger: ledger, Domains: c.Domains, SharedDomain: cfg.SharedDomain}
+	c.Accounts = &account.Service{DB: database, Ledger: ledger, Agents: c.Agents}
+	c.Messages = &message.Service{DB: database, Log: log}
+	c.Inbound = &inbound.Service{DB: database, Ledger: ledger}
+	c.Outbound = &outbound.Service{DB: database, Ledger: ledger, Log: log, Relay: pool, SharedDomain: cfg.SharedDomain, Draining: draining}
+	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound}
+	c.Trash = &trash.Service{DB: database, Ledger: ledger}
+	c.Ready = func(ctx context.Context) error {
+		_, err := db.Now(ctx, database)
+		return err
+	}
+	return c, nil
+}
+
+func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
+	running.Go(func() { s.core.Outbound.Work(ctx) })
+	for task, step := range map[string]background.Step{
+		"fire scheduled sends": s.core.Outbound.FireDue,
+		"expire holds":         s.core.Reviews.ExpireDue,
+		"empty the trash":      background.Every(s.db, cleanUpInterval, s.core.Trash.Sweep),
+		"prune old records":    background.Every(s.db, cleanUpInterval, s.prune),
+	} {
+		running.Go(func() { background.Loop(ctx, s.log, task, nil, step) })
+	}
+}
+
+func (s *server) prune(ctx context.Context) (more bool, err error) {
+	if more, err = idempotency.Prune(ctx, s.db); more || err != nil {
+		return more, err
+	}
+	return false, errors.Join(s.core.Ledger.Prune(ctx), s.db.Prune(ctx))
+}

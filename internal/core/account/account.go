@@ -1,0 +1,179 @@
+// Package account keeps accounts, their plans and their API keys.
+package account
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+// Service holds the operations on accounts.
+type Service struct {
+	DB     *db.DB
+	Ledger *quota.Ledger
+	Agents *agent.Service
+}
+
+// Account is an account as the operator sees it.
+type Account struct {
+	ID        string       `json:"id"`
+	Email     string       `json:"email"`
+	Plan      string       `json:"plan"`
+	Limits    quota.Limits `json:"limits" doc:"Every cap in force. Null is unlimited."`
+	Overrides quota.Limits `json:"overrides" doc:"The caps set on the account itself; the rest follow its plan."`
+	CreatedAt time.Time    `json:"created_at"`
+
+	upgradeURL string
+}
+
+const selectAccounts = `SELECT a.id, a.email, a.plan_code, a.limits, a.created_at, p.limits, p.upgrade_url
+	FROM accounts a JOIN plans p ON p.code = a.plan_code`
+
+func scanAccount(row db.Row) (a Account, err error) {
+	var plan quota.Limits
+	err = row.Scan(&a.ID, &a.Email, &a.Plan, db.JSON(&a.Overrides), &a.CreatedAt, db.JSON(&plan), &a.upgradeURL)
+	a.Limits = quota.Effective(plan, a.Overrides)
+	return a, err
+}
+
+func get(ctx context.Context, q db.Querier, accountID string) (Account, error) {
+	account, err := db.One(ctx, q, scanAccount, selectAccounts+` WHERE a.id = $1`, accountID)
+	return account, fault.OrNotFound(err, "account")
+}
+
+// CreateAccountRequest describes a new account.
+type CreateAccountRequest struct {
+	Email  string       `json:"email" maxLength:"320" doc:"The owner's address. No two accounts share one."`
+	Plan   string       `json:"plan,omitempty" doc:"A plan's code; by default, 'default'."`
+	Limits quota.Limits `json:"limits,omitzero" doc:"Caps that override the plan's. Null is unlimited."`
+}
+
+// CreatedAccount is a new account with its first key.
+type CreatedAccount struct {
+	Account
+	APIKey string `json:"api_key" doc:"Shown this once."`
+}
+
+// Create opens an account.
+func (s *Service) Create(ctx context.Context, _ access.Operator, request CreateAccountRequest) (created CreatedAccount, err error) {
+	accountID := id.New("acct")
+	err = s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, b *quota.Book) error {
+		created, err = create(ctx, b, accountID, request)
+		return err
+	})
+	return created, err
+}
+
+func create(ctx context.Context, b *quota.Book, accountID string, request CreateAccountRequest) (CreatedAccount, error) {
+	if request.Plan == "" {
+		request.Plan = defaultPlan
+	}
+	plan, err := existingPlan(ctx, b.Tx, request.Plan)
+	if err != nil {
+		return CreatedAccount{}, err
+	}
+	email, err := freeEmail(ctx, b.Tx, accountID, request.Email)
+	if err != nil {
+		return CreatedAccount{}, err
+	}
+	b.Tx.Exec(`INSERT INTO accounts (id, email, plan_code, limits, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		accountID, email, plan, db.JSON(request.Limits), b.Now)
+	key := access.Issue(b.Tx, b.Now, access.Grant{AccountID: accountID, Name: "first key"})
+	account, err := get(ctx, b.Tx, accountID)
+	return CreatedAccount{account, key.Key}, err
+}
+
+// freeEmail normalises an owner's address and keeps it for this account until the commit.
+func freeEmail(ctx context.Context, tx *db.Tx, accountID, typed string) (string, error) {
+	mailbox, err := address.Parse(strings.TrimSpace(typed))
+	if err != nil {
+		return "", fault.Invalid("body.email", "%v", err)
+	}
+	email := address.Key(mailbox.Address)
+	tx.LockName("owner " + email)
+	switch other, err := db.One(ctx, tx, db.Column[string], `SELECT id FROM accounts WHERE email = $1 AND id <> $2`, email, accountID); {
+	case err == nil:
+		return "", fault.Conflict.New("account %s already has the address %s", other, email)
+	case !errors.Is(err, db.ErrNoRows):
+		return "", err
+	}
+	return email, nil
+}
+
+// Get returns one account.
+func (s *Service) Get(ctx context.Context, _ access.Operator, accountID string) (Account, error) {
+	return get(ctx, s.DB, accountID)
+}
+
+// List returns accounts, newest first.
+func (s *Service) List(ctx context.Context, _ access.Operator, request page.Request) (page.Page[Account], error) {
+	window, err := page.Open(request, "accounts")
+	if err != nil {
+		return page.Page[Account]{}, err
+	}
+	var args db.Args
+	query := selectAccounts + ` WHERE TRUE` + window.SQL(&args, "a.created_at", "a.id")
+	accounts, err := db.All(ctx, s.DB, scanAccount, query, args...)
+	return page.Cut(window, accounts, func(a Account) page.Position { return page.Position{At: a.CreatedAt, Key: a.ID} }), err
+}
+
+// UpdateAccountRequest changes an account. What it leaves out stays as it is.
+type UpdateAccountRequest struct {
+	Email       *string      `json:"email,omitempty" maxLength:"320"`
+	Plan        *string      `json:"plan,omitempty"`
+	Limits      quota.Limits `json:"limits,omitzero" doc:"Caps to override. Null is unlimited."`
+	ResetLimits []string     `json:"reset_limits,omitempty" doc:"Names of caps that go back to following the plan."`
+}
+
+// Update changes an account under its lock, so the change binds every server's next request.
+func (s *Service) Update(ctx context.Context, _ access.Operator, accountID string, request UpdateAccountRequest) (account Account, err error) {
+	err = s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, b *quota.Book) error {
+		if account, err = get(ctx, b.Tx, accountID); err != nil {
+			return err
+		}
+		if request.Plan != nil {
+			if account.Plan, err = existingPlan(ctx, b.Tx, *request.Plan); err != nil {
+				return err
+			}
+		}
+		if request.Email != nil {
+			if account.Email, err = freeEmail(ctx, b.Tx, accountID, *request.Email); err != nil {
+				return err
+			}
+		}
+		if err := request.override(&account.Overrides); err != nil {
+			return err
+		}
+		b.Tx.Exec(`UPDATE accounts SET email = $2, plan_code = $3, limits = $4 WHERE id = $1`,
+			accountID, account.Email, account.Plan, db.JSON(account.Overrides))
+		account, err = get(ctx, b.Tx, accountID)
+		return err
+	})
+	return account, err
+}
+
+func (r UpdateAccountRequest) override(overrides *quota.Limits) error {
+	overrides.Overlay(r.Limits)
+	for _, name := range r.ResetLimits {
+		name = strings.ToLower(strings.TrimSpace(name))
+		switch c := overrides.Named(name); {
+		case c == nil:
+			return fault.Invalid("body.reset_limits", "there is no cap named %q", name)
+		case r.Limits.Named(name).Set:
+			return fault.Invalid("body.reset_limits", "%s is both set and reset", name)
+		default:
+			*c = quota.Cap{}
+		}
+	}
+	return nil
+}

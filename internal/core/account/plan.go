@@ -1,0 +1,81 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const defaultPlan = "default"
+
+var planCodePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+
+// Plan is a named set of caps.
+type Plan struct {
+	Code       string       `json:"code"`
+	Limits     quota.Limits `json:"limits" doc:"Null is unlimited."`
+	UpgradeURL string       `json:"upgrade_url"`
+	CreatedAt  time.Time    `json:"created_at"`
+}
+
+// PutPlanRequest replaces a plan.
+type PutPlanRequest struct {
+	Limits     quota.Limits `json:"limits" doc:"A cap that is left out has its built-in value. Null is unlimited."`
+	UpgradeURL string       `json:"upgrade_url,omitempty" maxLength:"2000" doc:"Shown to the plan's accounts, and in their 402s."`
+}
+
+func scanPlan(row db.Row) (p Plan, err error) {
+	err = row.Scan(&p.Code, db.JSON(&p.Limits), &p.UpgradeURL, &p.CreatedAt)
+	p.Limits = quota.Effective(p.Limits)
+	return p, err
+}
+
+func planCode(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+func existingPlan(ctx context.Context, q db.Querier, typed string) (string, error) {
+	code, err := db.One(ctx, q, db.Column[string], `SELECT code FROM plans WHERE code = $1`, planCode(typed))
+	if errors.Is(err, db.ErrNoRows) {
+		return "", fault.Invalid("body.plan", "there is no plan %.70q; create it with PUT /admin/v1/plans/{code}", typed)
+	}
+	return code, err
+}
+
+// PutPlan creates or replaces a plan. Its accounts are bound from their next request.
+func (s *Service) PutPlan(ctx context.Context, _ access.Operator, code string, request PutPlanRequest) (plan Plan, err error) {
+	if code = planCode(code); !planCodePattern.MatchString(code) {
+		return plan, fault.Invalid("path.code", "a plan's code is 1 to 64 letters, digits, dots, hyphens and underscores")
+	}
+	link := strings.TrimSpace(request.UpgradeURL)
+	if u, err := url.Parse(link); link != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+		return plan, fault.Invalid("body.upgrade_url", "expected an http or https URL")
+	}
+	err = s.DB.Write(ctx, func(tx *db.Tx) error {
+		plan, err = db.One(ctx, tx, scanPlan, `INSERT INTO plans (code, limits, upgrade_url, created_at)
+			VALUES ($1, $2, $3, (SELECT now FROM clock))
+			ON CONFLICT (code) DO UPDATE SET limits = excluded.limits, upgrade_url = excluded.upgrade_url
+			RETURNING code, limits, upgrade_url, created_at`, code, db.JSON(request.Limits), link)
+		return err
+	})
+	return plan, err
+}
+
+// ListPlans returns plans, newest first.
+func (s *Service) ListPlans(ctx context.Context, _ access.Operator, request page.Request) (page.Page[Plan], error) {
+	window, err := page.Open(request, "plans")
+	if err != nil {
+		return page.Page[Plan]{}, err
+	}
+	var args db.Args
+	query := `SELECT code, limits, upgrade_url, created_at FROM plans WHERE TRUE` + window.SQL(&args, "created_at", "code")
+	plans, err := db.All(ctx, s.DB, scanPlan, query, args...)
+	return page.Cut(window, plans, func(p Plan) page.Position { return page.Position{At: p.CreatedAt, Key: p.Code} }), err
+}

@@ -1,0 +1,67 @@
+package account
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// Overview is an account as its own keys see it.
+type Overview struct {
+	User       User         `json:"user"`
+	Scope      access.Scope `json:"scope"`
+	AgentEmail string       `json:"agent_email,omitempty"`
+	PlanCode   string       `json:"plan_code"`
+	UpgradeURL string       `json:"upgrade_url"`
+	Limits     Caps         `json:"limits"`
+	Usage      Usage        `json:"usage"`
+}
+
+// User is an account's owner.
+type User struct {
+	ID    string `json:"id"`
+	Email string `json:"email"`
+}
+
+// Caps are an account's limits. Where null is not allowed, 9007199254740991 is unlimited.
+type Caps struct {
+	MaxAgents        int64  `json:"max_agents"`
+	MaxDomains       int64  `json:"max_domains"`
+	MaxMessagesMonth int64  `json:"max_messages_month"`
+	MaxStorageBytes  int64  `json:"max_storage_bytes"`
+	MaxMessagesDay   *int64 `json:"max_messages_day"`
+	MaxSendsMinute   *int64 `json:"max_sends_minute"`
+}
+
+// Usage is what counts against the caps, reserved units included.
+type Usage struct {
+	Agents        int64 `json:"agents"`
+	Domains       int64 `json:"domains"`
+	MessagesMonth int64 `json:"messages_month"`
+	MessagesDay   int64 `json:"messages_day"`
+	StorageBytes  int64 `json:"storage_bytes"`
+}
+
+// Overview returns the caller's account with its caps and usage.
+func (s *Service) Overview(ctx context.Context, caller access.Caller) (Overview, error) {
+	account, err := get(ctx, s.DB, caller.AccountID)
+	if err != nil {
+		return Overview{}, err
+	}
+	used, err := s.Ledger.Standing(ctx, quota.Scope{AccountID: caller.AccountID})
+	limits := account.Limits
+	return Overview{
+		User: User{account.ID, account.Email}, Scope: caller.Scope(), AgentEmail: caller.AgentEmail,
+		PlanCode: account.Plan, UpgradeURL: account.upgradeURL,
+		Limits: Caps{
+			MaxAgents: limits.MaxAgents.OrUnlimited(), MaxDomains: limits.MaxDomains.OrUnlimited(),
+			MaxMessagesMonth: limits.MaxMessagesMonth.OrUnlimited(), MaxStorageBytes: limits.MaxStorageBytes.OrUnlimited(),
+			MaxMessagesDay: limits.MaxMessagesDay.Max, MaxSendsMinute: limits.MaxSendsMinute.Max,
+		},
+		Usage: Usage{
+			Agents: used.Agents, Domains: used.Domains, StorageBytes: used.StorageBytes,
+			MessagesMonth: used.Month.Used(), MessagesDay: used.Day.Used(),
+		},
+	}, err
+}

@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+var (
+	slugPattern      = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,38}[a-z0-9]$`)
+	localPartPattern = regexp.MustCompile(`^[a-z0-9_+'-]+(\.[a-z0-9_+'-]+)*$`)
+
+	// roleNames speak for the shared domain: those of RFC 2142 that do, those that certificate
+	// authorities write to, and our own senders.
+	roleNames = []string{
+		"abuse", "admin", "administrator", "bounce", "bounces", "hostmaster", "mailer-daemon", "no-reply",
+		"noc", "noreply", "postmaster", "postmeter", "root", "security", "system", "test", "webmaster",
+	}
+)
+
+// CreateAgentRequest describes a new agent.
+type CreateAgentRequest struct {
+	Email string `json:"email" maxLength:"320" doc:"An address on the shared domain, or on or below a verified one."`
+	Name  string `json:"name,omitempty" maxLength:"200" doc:"The display name in From."`
+}
+
+// Create makes an agent, which takes a slot.
+func (s *Service) Create(ctx context.Context, owner access.Owner, request CreateAgentRequest) (Agent, error) {
+	a, err := s.draft(owner.AccountID, request)
+	if err != nil {
+		return Agent{}, err
+	}
+	cover := func(ctx context.Context, q db.Querier) (err error) {
+		if a.Domain != s.SharedDomain {
+			a.RegisteredDomain, err = domain.Covering(ctx, q, a.AccountID, a.Domain)
+		}
+		return err
+	}
+	if err := cover(ctx, s.DB); err != nil {
+		return Agent{}, err
+	}
+	if a.Domain != a.RegisteredDomain {
+		if err := s.Domains.RequireMX(ctx, a.Domain); err != nil {
+			return Agent{}, err
+		}
+	}
+	err = s.Ledger.ForAccount(ctx, a.AccountID, func(ctx context.Context, b *quota.Book) error {
+		if err := cover(ctx, b.Tx); err != nil {
+			return err
+		}
+		return insert(ctx, b, &a)
+	})
+	return a, err
+}
+
+// CreateFirst makes the agent of a new installation.
+func (s *Service) CreateFirst(ctx context.Context, b *quota.Book, accountID string) (Agent, error) {
+	a, err := s.draft(accountID, CreateAgentRequest{Email: "hello@" + s.SharedDomain})
+	if err == nil {
+		err = insert(ctx, b, &a)
+	}
+	return a, err
+}
+
+func (s *Service) draft(accountID string, request CreateAgentRequest) (Agent, error) {
+	name, err := displayName(request.Name)
+	if err != nil {
+		return Agent{}, err
+	}
+	email := address.Key(request.Email)
+	local, host := address.Split(email)
+	_, malformed := address.Parse(email)
+	switch shared := host == s.SharedDomain; {
+	case host == "":
+		return Agent{}, fault.Invalid("body.email", "expected a whole address, such as bot@%s", s.SharedDomain)
+	case shared && !slugPattern.MatchString(local):
+		return Agent{}, fault.InvalidSlug.New("on %s a name has 2 to 40 letters, digits and hyphens, with no hyphen at either end", host)
+	case shared && slices.Contains(roleNames, local):
+		return Agent{}, fault.InvalidSlug.New("%s is reserved on the shared domain; choose another name", local)
+	case malformed != nil:
+		return Agent{}, fault.Invalid("body.email", "%v", malformed)
+	case !localPartPattern.MatchString(local) || strings.HasPrefix(local, "+"):
+		return Agent{}, fault.Invalid("body.email", "before the @ an agent's address holds only letters, digits and . _ + ' -")
+	case !shared && address.Within(host, s.SharedDomain):
+		return Agent{}, fault.ReservedDomain.New("names below the shared domain cannot have agents; use %s itself", s.SharedDomain)
+	}
+	return Agent{
+		ID: id.New("agt"), AccountID: accountID, Email: email, Name: name,
+		Domain: host, RegisteredDomain: host, DomainVerified: true,
+	}, nil
+}
+
+// insert lets the unique index settle a race for the address between accounts.
+func insert(ctx context.Context, b *quota.Book, a *Agent) error {
+	a.CreatedAt = b.Now
+	_, err := db.One(ctx, b.Tx, db.Column[string],
+		`INSERT INTO agents (id, account_id, email, name, registered_domain, protection, created_at)
+		VALUES ($1, $2, $3, $4, $5, '{}', $6) ON CONFLICT (email) DO NOTHING RETURNING id`,
+		a.ID, a.AccountID, a.Email, a.Name, a.RegisteredDomain, a.CreatedAt)
+	if err == nil {
+		return b.Take(a.AccountID, quota.Agents, 1)
+	}
+	if !errors.Is(err, db.ErrNoRows) {
+		return err
+	}
+	switch own, err := ResolveAny(ctx, b.Tx, access.Caller{AccountID: a.AccountID}, a.Email); {
+	case err != nil && !fault.NotFound.Is(err):
+		return err
+	case own.Purging:
+		return errPurging(own)
+	case own.DeletedAt != nil:
+		return fault.AddressInTrash.New("%s is in the trash; restore it, or delete it with permanent=true", a.Email)
+	}
+	return fault.AgentTaken.New("the address %s is taken", a.Email)
+}
+
+func errPurging(a Agent) error {
+	return fault.PurgeInProgress.New("%s is being deleted for good; its address is free once that ends", a.Email)
+}

@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// abandonedPurgeAge is how long a purge is left to the request that began it.
+const abandonedPurgeAge = 5 * time.Minute
+
+// Trash frees a live agent's slot. It keeps its address and its mail.
+func Trash(b *quota.Book, a Agent) {
+	b.Tx.Exec(`UPDATE agents SET deleted_at = $2 WHERE id = $1`, a.ID, b.Now)
+	b.Free(a.AccountID, quota.Agents, 1)
+}
+
+// Restore takes a slot for an agent in the trash, as creating one does.
+func Restore(b *quota.Book, a Agent) error {
+	switch {
+	case a.Purging:
+		return errPurging(a)
+	case a.DeletedAt == nil:
+		return fault.NotInTrash.New("%s is not in the trash", a.Email)
+	}
+	if err := b.Take(a.AccountID, quota.Agents, 1); err != nil {
+		return err
+	}
+	b.Tx.Exec(`UPDATE agents SET deleted_at = NULL WHERE id = $1`, a.ID)
+	return nil
+}
+
+// BeginPurge puts an agent, live or trashed, beyond restoring.
+func BeginPurge(b *quota.Book, a Agent) {
+	if a.DeletedAt == nil {
+		b.Free(a.AccountID, quota.Agents, 1)
+	}
+	b.Tx.Exec(`UPDATE agents SET deleted_at = $2, purging = TRUE WHERE id = $1`, a.ID, b.Now)
+}
+
+// EndPurge removes an agent that has no mail left, with its keys, and frees its address.
+func EndPurge(b *quota.Book, a Agent) { b.Tx.Exec(`DELETE FROM agents WHERE id = $1`, a.ID) }
+
+// Overdue returns agents that have been in the trash longer than retention, or whose purge was cut short.
+func Overdue(ctx context.Context, q db.Querier, now time.Time, retention time.Duration, limit int) ([]Agent, error) {
+	return db.All(ctx, q, scanAgent, `SELECT `+columns+` FROM agents
+		WHERE deleted_at < $1 AND (purging OR deleted_at < $2) ORDER BY deleted_at LIMIT $3`,
+		now.Add(-abandonedPurgeAge), now.Add(-retention), limit)
+}

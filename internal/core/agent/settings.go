@@ -1,0 +1,125 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Current is an agent with its settings, as one transaction sees it.
+type Current struct {
+	Agent
+	Budget     quota.Budget
+	Protection protection.Protection
+}
+
+const selectCurrent = `SELECT ` + columns + `, max_messages_day, max_messages_month, protection FROM agents WHERE id = $1`
+
+func (c *Current) scanSettings(row db.Row) error {
+	err := c.scan(row, &c.Budget.MaxMessagesDay, &c.Budget.MaxMessagesMonth, db.JSON(&c.Protection))
+	c.Protection = c.Protection.WithDefaults()
+	return err
+}
+
+// Load queues the read of an agent, once for each transaction, which must hold its account's lock.
+func Load(tx *db.Tx, agentID string) *Current {
+	return db.Shared(tx, agentID, func(c *Current) { tx.Load(c.scanSettings, selectCurrent, agentID) })
+}
+
+// Live reports whether the agent exists and is not in the trash.
+func (c *Current) Live() bool { return c.ID != "" && c.DeletedAt == nil }
+
+// RequireLive refuses work for an agent that has gone since it was resolved.
+func (c *Current) RequireLive() error {
+	if !c.Live() {
+		return errNoAgent()
+	}
+	return nil
+}
+
+// Sender returns the agent as the ledger sees it.
+func (c *Current) Sender() quota.Sender {
+	return quota.Sender{AccountID: c.AccountID, Agent: c.Email, Budget: c.Budget}
+}
+
+func (s *Service) current(ctx context.Context, caller access.Caller, email string) (c Current, err error) {
+	a, err := Resolve(ctx, s.DB, caller, email)
+	if err == nil {
+		err = s.DB.Query(ctx, c.scanSettings, selectCurrent, a.ID)
+	}
+	if err == nil {
+		err = c.RequireLive()
+	}
+	return c, err
+}
+
+// Protection returns an agent's gates.
+func (s *Service) Protection(ctx context.Context, owner access.Owner, email string) (protection.Protection, error) {
+	c, err := s.current(ctx, owner.Caller, email)
+	return c.Protection, err
+}
+
+// PutProtection replaces an agent's gates.
+func (s *Service) PutProtection(ctx context.Context, owner access.Owner, email string, p protection.Protection) (protection.Protection, error) {
+	p, invalid := p.Checked()
+	_, err := s.change(ctx, owner, email, func(tx *db.Tx, a *Agent) error {
+		tx.Exec(`UPDATE agents SET protection = $2 WHERE id = $1`, a.ID, db.JSON(p))
+		return invalid
+	})
+	return p, err
+}
+
+// BudgetView is an agent's budget and what it has used of it.
+type BudgetView struct {
+	AgentEmail string `json:"agent_email"`
+	quota.Budget
+	Usage    BudgetUsage  `json:"usage" doc:"Settled and reserved units."`
+	ResetsAt BudgetResets `json:"resets_at"`
+}
+
+// BudgetUsage is an agent's units in the present UTC day and month.
+type BudgetUsage struct {
+	MessagesDay   int64 `json:"messages_day"`
+	MessagesMonth int64 `json:"messages_month"`
+}
+
+// BudgetResets are the times at which the two periods end.
+type BudgetResets struct {
+	MessagesDay   time.Time `json:"messages_day"`
+	MessagesMonth time.Time `json:"messages_month"`
+}
+
+// Budget returns an agent's budget. The agent's own key may read it.
+func (s *Service) Budget(ctx context.Context, caller access.Caller, email string) (BudgetView, error) {
+	c, err := s.current(ctx, caller, email)
+	if err != nil {
+		return BudgetView{}, err
+	}
+	return s.budgetView(ctx, c.Agent, c.Budget)
+}
+
+// PutBudget replaces an agent's budget. What the agent has already sent in the period counts.
+func (s *Service) PutBudget(ctx context.Context, owner access.Owner, email string, budget quota.Budget) (BudgetView, error) {
+	a, err := s.change(ctx, owner, email, func(tx *db.Tx, a *Agent) error {
+		tx.Exec(`UPDATE agents SET max_messages_day = $2, max_messages_month = $3 WHERE id = $1`,
+			a.ID, budget.MaxMessagesDay, budget.MaxMessagesMonth)
+		return nil
+	})
+	if err != nil {
+		return BudgetView{}, err
+	}
+	return s.budgetView(ctx, a, budget)
+}
+
+func (s *Service) budgetView(ctx context.Context, a Agent, budget quota.Budget) (BudgetView, error) {
+	used, err := s.Ledger.Standing(ctx, a.Scope())
+	return BudgetView{
+		AgentEmail: a.Email, Budget: budget,
+		Usage:    BudgetUsage{used.Day.Used(), used.Month.Used()},
+		ResetsAt: BudgetResets{used.DayResetsAt, used.MonthResetsAt},
+	}, err
+}

@@ -1,0 +1,203 @@
+// Package domain keeps claims on domain names.
+//
+// Anybody may claim a name, and each claim has its own token. Only a verified claim keeps others
+// from that name, its parents and its children, so the first to prove ownership wins. Claiming and
+// verifying lock the registrable domain, under which all those names lie.
+package domain
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+// Service holds the operations on domains.
+type Service struct {
+	DB           *db.DB
+	Ledger       *quota.Ledger
+	Resolver     *net.Resolver
+	SharedDomain string
+	Hostname     string // what MX records must name
+}
+
+type claim struct {
+	accountID     string
+	name          string
+	registrable   string
+	token         string
+	createdAt     time.Time
+	verifiedAt    *time.Time
+	lastCheckedAt *time.Time
+	lastCheck     sighting
+	agents        int64
+}
+
+const selectClaims = `SELECT account_id, name, registrable, token, created_at, verified_at, last_checked_at, last_check,
+	(SELECT COUNT(*) FROM agents a WHERE a.account_id = d.account_id AND a.registered_domain = d.name AND a.deleted_at IS NULL)
+	FROM domains d`
+
+func scanClaim(row db.Row) (c claim, err error) {
+	err = row.Scan(&c.accountID, &c.name, &c.registrable, &c.token, &c.createdAt, &c.verifiedAt,
+		&c.lastCheckedAt, db.JSON(&c.lastCheck), &c.agents)
+	return c, err
+}
+
+func find(ctx context.Context, q db.Querier, accountID, typed string) (claim, error) {
+	name, _ := address.Domain(typed) // an invalid name matches nothing
+	c, err := db.One(ctx, q, scanClaim, selectClaims+` WHERE account_id = $1 AND name = $2`, accountID, name)
+	return c, fault.OrNotFound(err, "domain")
+}
+
+// Claim registers a name for the account. Claiming it again returns the same claim and is free.
+func (s *Service) Claim(ctx context.Context, owner access.Owner, typed string) (Domain, error) {
+	fresh, err := s.newClaim(owner.AccountID, typed)
+	if err != nil {
+		return Domain{}, err
+	}
+	var c claim
+	err = s.underLock(ctx, fresh, func(ctx context.Context, b *quota.Book) error {
+		if c, err = find(ctx, b.Tx, owner.AccountID, fresh.name); !fault.NotFound.Is(err) {
+			return err
+		}
+		c = fresh
+		c.createdAt = b.Now
+		if err := refuseIfTaken(ctx, b.Tx, c); err != nil {
+			return err
+		}
+		if err := refuseBounceSubtree(ctx, b.Tx, c); err != nil {
+			return err
+		}
+		if err := b.Take(owner.AccountID, quota.Domains, 1); err != nil {
+			return err
+		}
+		b.Tx.Exec(`INSERT INTO domains (account_id, name, registrable, token, created_at, last_check)
+			VALUES ($1, $2, $3, $4, $5, '{}')`, c.accountID, c.name, c.registrable, c.token, c.createdAt)
+		return nil
+	})
+	return s.view(c), err
+}
+
+func (s *Service) newClaim(accountID, typed string) (c claim, err error) {
+	c = claim{accountID: accountID, token: id.Secret(16)}
+	if c.name, err = address.Domain(typed); err == nil {
+		c.registrable, err = address.Registrable(c.name)
+	}
+	if err != nil {
+		return c, fault.InvalidDomain.New("%.260q cannot be claimed: %v", typed, err)
+	}
+	if address.Within(c.name, s.SharedDomain) {
+		return c, fault.ReservedDomain.New("%s is the shared domain; create agents on it without claiming it", s.SharedDomain)
+	}
+	return c, nil
+}
+
+func (s *Service) underLock(ctx context.Context, c claim, apply func(context.Context, *quota.Book) error) error {
+	return s.Ledger.Alone(ctx, quota.Op{Name: c.registrable, Scopes: []quota.Scope{{AccountID: c.accountID}}, Apply: apply})
+}
+
+func refuseIfTaken(ctx context.Context, q db.Querier, c claim) error {
+	verified, err := db.All(ctx, q, db.Column[string],
+		`SELECT name FROM domains WHERE registrable = $1 AND verified_at IS NOT NULL AND account_id <> $2`, c.registrable, c.accountID)
+	if slices.ContainsFunc(verified, func(name string) bool { return address.Within(name, c.name) || address.Within(c.name, name) }) {
+		return fault.DomainTaken.New("another account has verified %s, or a name above or below it", c.name)
+	}
+	return err
+}
+
+// refuseBounceSubtree keeps bounce.<owned domain> for return paths.
+func refuseBounceSubtree(ctx context.Context, q db.Querier, c claim) error {
+	var parents []string
+	for _, name := range lineage(c.name, c.registrable) {
+		if parent, ok := strings.CutPrefix(name, "bounce."); ok {
+			parents = append(parents, parent)
+		}
+	}
+	owned, err := db.All(ctx, q, db.Column[string], `SELECT name FROM domains WHERE account_id = $1 AND name = ANY($2)`, c.accountID, parents)
+	if len(owned) > 0 {
+		return fault.ReservedDomain.New("bounce.%s and the names below it are reserved for return paths", owned[0])
+	}
+	return err
+}
+
+// lineage returns a name and its parents, nearest first, down to its registrable domain.
+func lineage(name, registrable string) []string {
+	names := []string{name}
+	for len(name) > len(registrable) {
+		_, name, _ = strings.Cut(name, ".")
+		names = append(names, name)
+	}
+	return names
+}
+
+// Covering returns the account's nearest verified domain at or above a normalised name.
+func Covering(ctx context.Context, q db.Querier, accountID, name string) (string, error) {
+	registrable, err := address.Registrable(name)
+	if err != nil {
+		return "", fault.InvalidDomain.New("%s cannot have agents: %v", name, err)
+	}
+	var verified bool
+	covering, err := db.One(ctx, q, func(row db.Row) (name string, err error) {
+		err = row.Scan(&name, &verified)
+		return name, err
+	}, `SELECT name, verified_at IS NOT NULL FROM domains WHERE account_id = $1 AND name = ANY($2)
+		ORDER BY verified_at IS NULL, length(name) DESC`, accountID, lineage(name, registrable))
+	switch {
+	case errors.Is(err, db.ErrNoRows):
+		return "", fault.DomainNotRegistered.New("this account has not claimed %s; claim it with POST /v1/domains", name)
+	case err == nil && !verified:
+		return "", fault.DomainNotVerified.New("%s is not verified; publish its DNS records, then POST /v1/domains/%[1]s/verify", covering)
+	}
+	return covering, err
+}
+
+// Get returns one of the account's domains.
+func (s *Service) Get(ctx context.Context, owner access.Owner, name string) (Domain, error) {
+	c, err := find(ctx, s.DB, owner.AccountID, name)
+	return s.view(c), err
+}
+
+// List returns the account's domains, newest first.
+func (s *Service) List(ctx context.Context, owner access.Owner, request page.Request) (page.Page[Domain], error) {
+	window, err := page.Open(request, "domains", owner.AccountID)
+	if err != nil {
+		return page.Page[Domain]{}, err
+	}
+	args := db.Args{owner.AccountID}
+	query := selectClaims + ` WHERE account_id = $1` + window.SQL(&args, "created_at", "name")
+	claims, err := db.All(ctx, s.DB, scanClaim, query, args...)
+	return page.Map(page.Cut(window, claims, func(c claim) page.Position { return page.Position{At: c.createdAt, Key: c.name} }), s.view), err
+}
+
+// Delete gives up a claim and frees its slot. It returns the normalised name.
+func (s *Service) Delete(ctx context.Context, owner access.Owner, typed string) (name string, err error) {
+	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) error {
+		c, err := find(ctx, b.Tx, owner.AccountID, typed)
+		if err != nil {
+			return err
+		}
+		name = c.name
+		switch agent, err := db.One(ctx, b.Tx, db.Column[string],
+			`SELECT email FROM agents WHERE account_id = $1 AND registered_domain = $2 LIMIT 1`, c.accountID, name); {
+		case err == nil:
+			return fault.DomainHasAgents.New("%s still has agents, such as %s; those in the trash count too, "+
+				"so delete them with permanent=true", name, agent)
+		case !errors.Is(err, db.ErrNoRows):
+			return err
+		}
+		b.Tx.Exec(`DELETE FROM domains WHERE account_id = $1 AND name = $2`, c.accountID, name)
+		b.Free(c.accountID, quota.Domains, 1)
+		return nil
+	})
+	return name, err
+}

@@ -1,0 +1,147 @@
+package domain
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+const lookupTimeout = 8 * time.Second
+
+// sighting is which of a claim's records DNS showed.
+type sighting struct {
+	Ownership bool `json:"ownership"`
+	MX        bool `json:"mx"`
+	SPF       bool `json:"spf"`
+}
+
+// Verification is the result of a look at DNS.
+type Verification struct {
+	Domain     string     `json:"domain"`
+	Verified   bool       `json:"verified"`
+	VerifiedAt *time.Time `json:"verified_at,omitempty"`
+	Ownership  string     `json:"ownership" doc:"found or missing"`
+	MX         string     `json:"mx" doc:"found or missing"`
+	SPF        string     `json:"spf" doc:"found or missing; advisory"`
+	DKIM       string     `json:"dkim" doc:"found, missing, mismatch or deferred (no key issued); advisory"`
+	Detail     string     `json:"detail,omitempty" doc:"Set when DNS did not answer."`
+}
+
+// Verify looks for the ownership and MX records. A domain once verified stays so.
+func (s *Service) Verify(ctx context.Context, owner access.Owner, name string) (Verification, error) {
+	c, err := find(ctx, s.DB, owner.AccountID, name)
+	if err != nil {
+		return Verification{}, err
+	}
+	seen, lookupErr := s.look(ctx, c)
+	c, err = s.update(ctx, c, func(c *claim, now time.Time) bool {
+		if lookupErr == nil {
+			c.lastCheck, c.lastCheckedAt = seen, &now
+		}
+		return seen.Ownership && seen.MX
+	})
+	result := Verification{
+		Domain: c.name, Verified: c.verifiedAt != nil, VerifiedAt: c.verifiedAt,
+		Ownership: foundOrMissing(seen.Ownership), MX: foundOrMissing(seen.MX), SPF: foundOrMissing(seen.SPF), DKIM: "deferred",
+	}
+	if lookupErr != nil {
+		result.Detail = "a DNS lookup failed, so a record shown as missing may exist; try again"
+	}
+	return result, err
+}
+
+func foundOrMissing(found bool) string {
+	if found {
+		return "found"
+	}
+	return "missing"
+}
+
+// Vouch verifies a claim on the operator's word. accountID may be empty if there is only one claim.
+func (s *Service) Vouch(ctx context.Context, _ access.Operator, typed, accountID string) (Domain, error) {
+	name, _ := address.Domain(typed) // an invalid name matches nothing
+	claims, err := db.All(ctx, s.DB, scanClaim, selectClaims+` WHERE name = $1 AND $2 IN ('', account_id) LIMIT 2`, name, accountID)
+	switch {
+	case err != nil:
+		return Domain{}, err
+	case len(claims) == 0:
+		return Domain{}, fault.NotFound.New("no such claim; the account claims the domain first, with POST /v1/domains")
+	case len(claims) > 1:
+		return Domain{}, fault.Invalid("body.account_id", "several accounts claim %s, among them %s and %s; say which one owns it",
+			name, claims[0].accountID, claims[1].accountID)
+	}
+	c, err := s.update(ctx, claims[0], func(*claim, time.Time) bool { return true })
+	return s.view(c), err
+}
+
+// update applies change to a claim that was read earlier, and verifies it if change returns true.
+func (s *Service) update(ctx context.Context, earlier claim, change func(*claim, time.Time) (proven bool)) (c claim, err error) {
+	err = s.underLock(ctx, earlier, func(ctx context.Context, b *quota.Book) error {
+		if c, err = find(ctx, b.Tx, earlier.accountID, earlier.name); err != nil {
+			return err
+		}
+		if c.token != earlier.token {
+			return fault.Conflict.New("the domain was deleted and claimed again meanwhile; verify it once more")
+		}
+		if proven := change(&c, b.Now); proven && c.verifiedAt == nil {
+			if err := refuseIfTaken(ctx, b.Tx, c); err != nil {
+				return err
+			}
+			c.verifiedAt = &b.Now
+		}
+		b.Tx.Exec(`UPDATE domains SET verified_at = $3, last_checked_at = $4, last_check = $5 WHERE account_id = $1 AND name = $2`,
+			c.accountID, c.name, c.verifiedAt, c.lastCheckedAt, db.JSON(c.lastCheck))
+		return nil
+	})
+	return c, err
+}
+
+func (s *Service) look(ctx context.Context, c claim) (sighting, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	var seen sighting
+	records, txtErr := s.Resolver.LookupTXT(ctx, c.name+".")
+	for _, record := range records {
+		// Some DNS consoles keep the quotes that people paste.
+		record = strings.ToLower(strings.Trim(record, ` "`))
+		seen.Ownership = seen.Ownership || record == ownershipRecord(c.token)
+		seen.SPF = seen.SPF || strings.HasPrefix(record+" ", "v=spf1 ")
+	}
+	var mxErr error
+	seen.MX, mxErr = s.hasMX(ctx, c.name)
+	return seen, errors.Join(unlessNotFound(txtErr), mxErr)
+}
+
+// RequireMX refuses a name whose mail would not arrive here.
+func (s *Service) RequireMX(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	switch found, err := s.hasMX(ctx, name); {
+	case found:
+		return nil
+	case err != nil:
+		return fault.InboundMXCheckFailed.New("DNS did not answer for %s; try again", name).Because(err)
+	}
+	return fault.InboundMXMissing.New("%s needs an MX record, of its own or a wildcard, that names %s", name, s.Hostname)
+}
+
+func (s *Service) hasMX(ctx context.Context, name string) (bool, error) {
+	records, err := s.Resolver.LookupMX(ctx, name+".")
+	return slices.ContainsFunc(records, func(mx *net.MX) bool { return strings.EqualFold(mx.Host, s.Hostname+".") }), unlessNotFound(err)
+}
+
+func unlessNotFound(err error) error {
+	if failure, ok := errors.AsType[*net.DNSError](err); ok && failure.IsNotFound {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package domain
+
+import "time"
+
+const mxPriority = 10
+
+// Domain is a claim as its account sees it.
+type Domain struct {
+	Domain            string       `json:"domain"`
+	Verified          bool         `json:"verified"`
+	VerificationToken string       `json:"verification_token"`
+	DNSRecords        []DNSRecord  `json:"dns_records"`
+	AgentCount        int64        `json:"agent_count"`
+	Capabilities      Capabilities `json:"capabilities"`
+	SendingStatus     string       `json:"sending_status"`
+	SendingRamp       SendingRamp  `json:"sending_ramp"`
+	CreatedAt         time.Time    `json:"created_at"`
+	VerifiedAt        *time.Time   `json:"verified_at,omitempty"`
+	LastCheckedAt     *time.Time   `json:"last_checked_at,omitempty"`
+}
+
+// DNSRecord is a record to publish.
+type DNSRecord struct {
+	Purpose  string `json:"purpose"`
+	Type     string `json:"type"`
+	Name     string `json:"name"`
+	Value    string `json:"value"`
+	Priority *int   `json:"priority"`
+	Status   string `json:"status" doc:"pending until first looked for, then verified or missing"`
+}
+
+// Capabilities say in which directions a domain is ready.
+type Capabilities struct {
+	Inbound  string `json:"inbound"`
+	Outbound string `json:"outbound"`
+}
+
+// SendingRamp is always inactive: Postmeter does not warm domains up.
+type SendingRamp struct {
+	Status              string `json:"status"`
+	ActiveDays          int    `json:"active_days"`
+	RampDays            int    `json:"ramp_days"`
+	DailyRecipientLimit int    `json:"daily_recipient_limit"`
+	RecipientsUsedToday int    `json:"recipients_used_today"`
+}
+
+func ownershipRecord(token string) string { return "postmeter-verify=" + token }
+
+func (s *Service) view(c claim) Domain {
+	status := func(seen bool) string {
+		switch {
+		case seen:
+			return "verified"
+		case c.lastCheckedAt == nil:
+			return "pending"
+		}
+		return "missing"
+	}
+	d := Domain{
+		Domain: c.name, Verified: c.verifiedAt != nil, VerificationToken: c.token, AgentCount: c.agents,
+		DNSRecords: []DNSRecord{
+			{"ownership", "TXT", c.name, ownershipRecord(c.token), nil, status(c.lastCheck.Ownership)},
+			{"inbound_mx", "MX", c.name, s.Hostname, new(mxPriority), status(c.lastCheck.MX)},
+			{"inbound_mx_wildcard", "MX", "*." + c.name, s.Hostname, new(mxPriority), "pending"},
+		},
+		Capabilities:  Capabilities{Inbound: "pending", Outbound: "none"},
+		SendingStatus: "none", SendingRamp: SendingRamp{Status: "inactive"},
+		CreatedAt: c.createdAt, VerifiedAt: c.verifiedAt, LastCheckedAt: c.lastCheckedAt,
+	}
+	if d.Verified {
+		d.Capabilities.Inbound = "verified"
+	}
+	return d
+}

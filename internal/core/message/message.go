@@ -1,0 +1,191 @@
+// Package message stores mail in both directions and reads it back.
+//
+// An outbound message's row is also its place in the queue: Stage says what it waits for and DueAt
+// when. Rows are written under their account's lock, but for marking one read and for leases.
+package message
+
+import (
+	"slices"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// Box is the list that a message appears in.
+type Box string
+
+// The boxes.
+const (
+	Unread   Box = "unread"
+	Read     Box = "read"
+	Outbound Box = "outbound"
+)
+
+// Stage is what a message waits for.
+type Stage string
+
+// The stages.
+const (
+	Done      Stage = ""
+	Held      Stage = "held"      // a reviewer, until GiveUpAt
+	Scheduled Stage = "scheduled" // its time, and then its units
+	Local     Stage = "local"     // delivery to agents here
+	Relay     Stage = "relay"     // hand-over to the relay
+)
+
+// Message is a stored message without its raw bytes.
+type Message struct {
+	ID             string
+	AccountID      string
+	AgentID        string
+	AgentEmail     string
+	Box            Box
+	CreatedAt      time.Time
+	DeletedAt      *time.Time
+	SizeBytes      int64
+	ConversationID string
+	Subject        string
+	HeaderFrom     string
+	Envelope       Envelope
+	Delivery       Delivery
+	Review         Review
+	ScheduledAt    *time.Time
+
+	Stage    Stage
+	DueAt    *time.Time // under a lease, when the lease ends
+	GiveUpAt *time.Time
+	Lease    string
+	// LeaseLapsed records that a worker vanished while it may have been handing the message over.
+	LeaseLapsed bool
+}
+
+// Envelope is a message's addresses, bare.
+type Envelope struct {
+	To             []string `json:"to,omitempty"`
+	Cc             []string `json:"cc,omitempty"`
+	Bcc            []string `json:"bcc,omitempty"`
+	ReplyTo        []string `json:"reply_to,omitempty"`
+	From           string   `json:"from,omitempty"`
+	DeliveredTo    string   `json:"delivered_to,omitempty"`
+	VerifiedDomain string   `json:"verified_domain,omitempty"`
+}
+
+// Type is how an outbound message came about.
+type Type string
+
+// The types.
+const (
+	TypeSend Type = "send"
+	TypeTest Type = "test"
+)
+
+// Delivery is an outbound message's progress.
+type Delivery struct {
+	Type       Type         `json:"type,omitempty"`
+	Loopback   bool         `json:"loopback,omitempty"`
+	Recipients []Recipient  `json:"recipients,omitempty"`
+	Charge     quota.Charge `json:"charge,omitzero"`
+	Attempts   int          `json:"attempts,omitempty"`
+	// Awaited says that a request is waiting to hear how it ends.
+	Awaited bool `json:"awaited,omitempty"`
+	// DeferredUntil is set while a cap delays a scheduled send.
+	DeferredUntil *time.Time `json:"deferred_until,omitempty"`
+}
+
+// Status is how far mail has got.
+type Status string
+
+// The statuses.
+const (
+	Accepted Status = "accepted"
+	Sending  Status = "sending"
+	Sent     Status = "sent"
+	Failed   Status = "failed"
+)
+
+// Recipient is one unit of a send.
+type Recipient struct {
+	Address string `json:"address"`
+	Route   Stage  `json:"route"` // Local or Relay
+	Status  Status `json:"status"`
+	Detail  string `json:"detail,omitempty"`
+	// MayHaveLeft is set after an attempt of unknown outcome. The unit is then never refunded.
+	MayHaveLeft bool `json:"may_have_left,omitempty"`
+}
+
+// Pending reports whether the recipient still waits for the message.
+func (r Recipient) Pending() bool { return r.Status == Accepted }
+
+// Awaits reports whether a recipient on this route still waits.
+func (d Delivery) Awaits(route Stage) bool {
+	return slices.ContainsFunc(d.Recipients, func(r Recipient) bool { return r.Pending() && r.Route == route })
+}
+
+// ReviewStatus is where a held message stands.
+type ReviewStatus string
+
+// The review statuses.
+const (
+	PendingReview   ReviewStatus = "pending_review"
+	Approved        ReviewStatus = "sent"
+	Rejected        ReviewStatus = "review_rejected"
+	ExpiredApproved ReviewStatus = "review_expired_approved"
+	ExpiredRejected ReviewStatus = "review_expired_rejected"
+)
+
+// Review is what the gates, and then a reviewer, decided.
+type Review struct {
+	FlagReason      string       `json:"flag_reason,omitempty"`
+	Status          ReviewStatus `json:"status,omitempty"`
+	Hold            *HoldReason  `json:"hold,omitempty"`
+	Edited          bool         `json:"edited,omitempty"`
+	RejectionReason string       `json:"rejection_reason,omitempty"`
+	DecidedAt       *time.Time   `json:"decided_at,omitempty"`
+}
+
+// HoldReason is why a message was held.
+type HoldReason struct {
+	Type    string `json:"type"`
+	Code    string `json:"code"`
+	Summary string `json:"summary"`
+}
+
+// IsDraft reports whether an outbound message is held or was rejected, and so has never been sent.
+func (m *Message) IsDraft() bool {
+	status := m.Review.Status
+	return m.Box == Outbound && (status == PendingReview || status == Rejected || status == ExpiredRejected)
+}
+
+// Queued reports whether the message holds reserved units.
+func (m *Message) Queued() bool { return m.Stage == Local || m.Stage == Relay }
+
+// InFlight reports whether a worker holds the message at this time.
+func (m *Message) InFlight(now time.Time) bool { return m.Lease != "" && m.DueAt.After(now) }
+
+// WaitFor puts the message in a stage, free of any lease.
+func (m *Message) WaitFor(stage Stage, due time.Time) { m.Stage, m.DueAt, m.Lease = stage, &due, "" }
+
+// Finish takes the message out of the queue.
+func (m *Message) Finish() {
+	m.Stage, m.DueAt, m.GiveUpAt, m.Lease, m.Delivery.DeferredUntil = Done, nil, nil, "", nil
+}
+
+// Hold has the message wait for a reviewer.
+func (m *Message) Hold(until time.Time, reason HoldReason) {
+	m.WaitFor(Held, until)
+	m.GiveUpAt, m.Review.Status, m.Review.Hold = &until, PendingReview, &reason
+}
+
+// Scope returns the place in the ledger of the message's agent.
+func (m *Message) Scope() quota.Scope {
+	return quota.Scope{AccountID: m.AccountID, Agent: m.AgentEmail}
+}
+
+// ByAccount groups messages by their account, keeping their order.
+func ByAccount(messages []*Message) map[string][]*Message {
+	groups := map[string][]*Message{}
+	for _, m := range messages {
+		groups[m.AccountID] = append(groups[m.AccountID], m)
+	}
+	return groups
+}

@@ -1,0 +1,64 @@
+package message
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Service holds the operations that read mail.
+type Service struct {
+	DB  *db.DB
+	Log *slog.Logger
+}
+
+// Ref names a message as a request does.
+type Ref struct {
+	Email string `path:"email" doc:"The agent's address."`
+	ID    string `path:"id"`
+}
+
+// Resolve returns the message that a caller names, if the caller may reach it.
+func Resolve(ctx context.Context, q db.Querier, caller access.Caller, ref Ref) (agent.Agent, *Message, error) {
+	a, err := agent.Resolve(ctx, q, caller, ref.Email)
+	if err != nil {
+		return a, nil, err
+	}
+	m, err := Find(ctx, q, a.AccountID, ref.ID)
+	if err == nil && m.AgentID != a.ID {
+		return a, nil, fault.NotFound.New("no such message")
+	}
+	return a, m, err
+}
+
+// Whole returns a message with its body.
+func Whole(ctx context.Context, q db.Querier, m *Message) (MessageView, error) {
+	raw, err := Raw(ctx, q, m.ID)
+	if err != nil {
+		return MessageView{}, err
+	}
+	return m.View(raw), nil
+}
+
+// Get returns a message, even from the trash, and marks it read.
+func (s *Service) Get(ctx context.Context, caller access.Caller, ref Ref) (MessageView, error) {
+	_, m, err := Resolve(ctx, s.DB, caller, ref)
+	if err != nil {
+		return MessageView{}, err
+	}
+	view, err := Whole(ctx, s.DB, m)
+	if err != nil || m.Box != Unread {
+		return view, err
+	}
+	// Mail stays readable when nothing can be written, as on a full disk.
+	if err := s.DB.Exec(ctx, `UPDATE messages SET box = $2 WHERE id = $1 AND box = $3`, m.ID, Read, Unread); err != nil {
+		fault.From(err).Log(s.Log, "could not mark a message read", "message_id", m.ID)
+		return view, nil
+	}
+	view.ReadStatus = string(Read)
+	return view, nil
+}

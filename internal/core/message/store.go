@@ -1,0 +1,105 @@
+package message
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Columns are those that Scan reads.
+const Columns = `id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes, conversation_id, subject,
+	header_from, envelope, delivery, review, scheduled_at, COALESCE(stage, ''), due_at, give_up_at, COALESCE(lease, ''), lease_lapsed`
+
+// AgentIsLive is the condition that a message's agent is not in the trash.
+const AgentIsLive = `EXISTS (SELECT 1 FROM agents WHERE agents.id = messages.agent_id AND agents.deleted_at IS NULL)`
+
+// ScanWith reads Columns, and then any further ones into more.
+func (m *Message) ScanWith(row db.Row, more ...any) error {
+	return row.Scan(append([]any{
+		&m.ID, &m.AccountID, &m.AgentID, &m.AgentEmail, &m.Box, &m.CreatedAt, &m.DeletedAt, &m.SizeBytes,
+		&m.ConversationID, &m.Subject, &m.HeaderFrom, db.JSON(&m.Envelope), db.JSON(&m.Delivery), db.JSON(&m.Review),
+		&m.ScheduledAt, &m.Stage, &m.DueAt, &m.GiveUpAt, &m.Lease, &m.LeaseLapsed,
+	}, more...)...)
+}
+
+// Scan reads Columns.
+func Scan(row db.Row) (*Message, error) {
+	m := &Message{}
+	return m, m.ScanWith(row)
+}
+
+// Select returns the messages that meet an SQL condition, which may end in ORDER BY, LIMIT and a row lock.
+func Select(ctx context.Context, q db.Querier, condition string, args ...any) ([]*Message, error) {
+	return db.All(ctx, q, Scan, `SELECT `+Columns+` FROM messages WHERE `+condition, args...)
+}
+
+// Due returns messages whose wait in a stage is over, longest overdue first.
+func Due(ctx context.Context, q db.Querier, stage Stage, limit int) ([]*Message, error) {
+	return Select(ctx, q, `stage = $1 AND due_at <= (SELECT now FROM clock) ORDER BY due_at LIMIT $2`, stage, limit)
+}
+
+// Find returns one of an account's messages.
+func Find(ctx context.Context, q db.Querier, accountID, messageID string) (*Message, error) {
+	m, err := db.One(ctx, q, Scan, `SELECT `+Columns+` FROM messages WHERE id = $1 AND account_id = $2`, messageID, accountID)
+	return m, fault.OrNotFound(err, "message")
+}
+
+// Lock queues the read of one of a locked account's messages, and keeps workers from leasing it
+// until the commit. After the flush its ID is empty if there is no such message.
+func Lock(tx *db.Tx, accountID, messageID string) *Message {
+	return db.Shared(tx, accountID+" "+messageID, func(m *Message) {
+		tx.Load(func(row db.Row) error { return m.ScanWith(row) },
+			`SELECT `+Columns+` FROM messages WHERE id = $1 AND account_id = $2 FOR UPDATE`, messageID, accountID)
+	})
+}
+
+// Content is the raw bytes of a message that is about to be stored, perhaps for several agents.
+type Content struct {
+	Raw []byte
+	// StoredAs names a message that already has these bytes, so that the database can copy them.
+	StoredAs string
+}
+
+// Insert stores a message whose bytes the ledger has already counted in this transaction.
+func Insert(b *quota.Book, m *Message, content *Content) {
+	m.CreatedAt = b.Now
+	b.Tx.Exec(`INSERT INTO messages (id, account_id, agent_id, agent_email, box, created_at, size_bytes, conversation_id, subject,
+			header_from, envelope, delivery, review, scheduled_at, stage, due_at, give_up_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, NULLIF($15, ''), $16, $17)`,
+		m.ID, m.AccountID, m.AgentID, m.AgentEmail, m.Box, m.CreatedAt, m.SizeBytes, m.ConversationID, m.Subject,
+		m.HeaderFrom, db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt)
+	if content.StoredAs != "" {
+		b.Tx.Exec(`INSERT INTO raw_messages (message_id, raw) VALUES ($1, (SELECT raw FROM raw_messages WHERE message_id = $2))`,
+			m.ID, content.StoredAs)
+		return
+	}
+	b.Tx.Exec(`INSERT INTO raw_messages (message_id, raw) VALUES ($1, $2)`, m.ID, content.Raw)
+	content.StoredAs = m.ID
+}
+
+// SaveProgress writes a locked message's delivery, review and place in the queue.
+func SaveProgress(b *quota.Book, m *Message) {
+	b.Tx.Exec(`UPDATE messages SET delivery = $2, review = $3, stage = NULLIF($4, ''), due_at = $5, give_up_at = $6,
+		lease = NULLIF($7, '') WHERE id = $1`, m.ID, db.JSON(m.Delivery), db.JSON(m.Review), m.Stage, m.DueAt, m.GiveUpAt, m.Lease)
+}
+
+// Rewrite replaces a locked message's content, whose change in size the ledger has already counted.
+func Rewrite(b *quota.Book, m *Message, raw []byte) {
+	b.Tx.Exec(`UPDATE messages SET subject = $2, envelope = $3, size_bytes = $4 WHERE id = $1`, m.ID, m.Subject, db.JSON(m.Envelope), m.SizeBytes)
+	b.Tx.Exec(`UPDATE raw_messages SET raw = $2 WHERE message_id = $1`, m.ID, raw)
+}
+
+// Delete removes a locked message for good and frees its storage. It must hold no reserved units.
+func Delete(b *quota.Book, m *Message) {
+	b.Tx.Exec(`DELETE FROM messages WHERE id = $1`, m.ID)
+	b.Tx.Exec(`DELETE FROM raw_messages WHERE message_id = $1`, m.ID)
+	b.Free(m.AccountID, quota.StorageBytes, m.SizeBytes)
+}
+
+// Raw returns a message's bytes.
+func Raw(ctx context.Context, q db.Querier, messageID string) ([]byte, error) {
+	raw, err := db.One(ctx, q, db.Column[[]byte], `SELECT raw FROM raw_messages WHERE message_id = $1`, messageID)
+	return raw, fault.OrNotFound(err, "message")
+}

@@ -1,0 +1,201 @@
+// Package outbound accepts sends and works the queue.
+//
+// A send that was accepted is durable, with its units reserved. Each recipient then ends once: sent,
+// which settles its unit, or failed, which releases it unless the mail may have left. Temporary
+// failures are retried for 72 hours. Delivery through the relay is at least once: a duplicate, with
+// the same Message-ID, follows only a crash or hang-up between the relay's taking the message and
+// our recording that. Delivery to an agent here is exactly once.
+package outbound
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/compose"
+	"github.com/postmeter/postmeter/internal/mail/relay"
+)
+
+// Service holds the operations that send mail.
+type Service struct {
+	DB           *db.DB
+	Ledger       *quota.Ledger
+	Log          *slog.Logger
+	Relay        *relay.Pool // nil if mail cannot leave
+	SharedDomain string
+	// Draining is closed when the server begins to shut down.
+	Draining <-chan struct{}
+}
+
+// Options say how a send is to be answered.
+type Options struct {
+	Once idempotency.Key
+	// Wait holds the answer until the message is sent or has failed, for a while.
+	Wait bool
+}
+
+// Send accepts a new message.
+func (s *Service) Send(ctx context.Context, caller access.Caller, email string, request SendRequest, options Options) (SendResult, error) {
+	sender, err := agent.Resolve(ctx, s.DB, caller, email)
+	if err != nil {
+		return SendResult{}, err
+	}
+	return s.submit(ctx, sender, message.TypeSend, request.draft, options)
+}
+
+// Test sends the agent a message from the server. It costs a unit and passes the gates like any other.
+func (s *Service) Test(ctx context.Context, caller access.Caller, email string, options Options) (SendResult, error) {
+	sender, err := agent.Resolve(ctx, s.DB, caller, email)
+	if err != nil {
+		return SendResult{}, err
+	}
+	return s.submit(ctx, sender, message.TypeTest, func() (draft, error) {
+		return draft{Message: compose.Message{
+			From:    address.Mailbox{Name: "Postmeter", Address: "noreply@" + s.SharedDomain},
+			To:      []address.Mailbox{{Name: sender.Name, Address: sender.Email}},
+			Subject: "Test message from Postmeter",
+			Text:    "This is the test message that you asked for. " + sender.Email + " can receive mail.\n",
+		}}, nil
+	}, options)
+}
+
+// submit is the one way in for every kind of send.
+func (s *Service) submit(ctx context.Context, sender agent.Agent, kind message.Type, write func() (draft, error), options Options) (SendResult, error) {
+	var result SendResult
+	var p *Prepared
+	d, err := write()
+	if err == nil {
+		p, err = s.prepareNew(ctx, sender, kind, d)
+	}
+	switch {
+	case err == nil:
+		p.template.Delivery.Awaited = options.Wait
+		result, err = s.commit(ctx, sender, p, options.Once)
+	case fault.IsRefusal(err):
+		err = options.Once.ReplayOr(ctx, s.DB, sender.AccountID, &result, err)
+	}
+	if err != nil || !options.Wait {
+		return result, err
+	}
+	return s.await(ctx, sender.AccountID, result), nil
+}
+
+func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, once idempotency.Key) (result SendResult, err error) {
+	var current *agent.Current
+	var claim idempotency.Claim
+	var m *message.Message
+	err = s.Ledger.Grouped(ctx, quota.Op{
+		Scopes: []quota.Scope{sender.Scope()},
+		Bytes:  len(p.raw),
+		Load:   func(tx *db.Tx) { current, claim = agent.Load(tx, sender.ID), once.Load(tx, sender.AccountID) },
+		Apply: func(_ context.Context, b *quota.Book) error {
+			m, result = p.fresh(), SendResult{}
+			if err := current.RequireLive(); err != nil {
+				return err
+			}
+			return claim.Do(b.Now, &result, func() error {
+				err := accept(b, current, m, p)
+				result = ResultOf(m)
+				return err
+			})
+		},
+	})
+	if err == nil {
+		s.Announce(m)
+	}
+	return result, err
+}
+
+// accept stores a new message as held, scheduled or leaving.
+func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared) error {
+	if p.sendAt != nil && p.sendAt.After(b.Now) {
+		m.ScheduledAt = p.sendAt
+	}
+	if err := checkSchedule(m, b.Now); err != nil {
+		return err
+	}
+	addresses := make([]string, len(m.Delivery.Recipients))
+	for i, r := range m.Delivery.Recipients {
+		addresses[i] = r.Address
+	}
+	verdict := sender.Protection.Outbound.Gate.JudgeRecipients(addresses, sender.Domain, sender.RegisteredDomain)
+	var err error
+	switch verdict.Action {
+	case protection.Block:
+		return fault.BlockedByPolicy.New("%s", verdict.Reason)
+	case protection.Review:
+		err = park(b, sender, m, m.SizeBytes, quota.Parking)
+		m.Hold(b.Now.Add(sender.Protection.Holds.TTL()), message.HoldReason{Type: "gate", Code: "recipient_gate", Summary: verdict.Reason})
+	case protection.Flag, protection.Pass:
+		m.Review.FlagReason = verdict.Reason
+		err = launch(b, sender, m, m.SizeBytes, quota.Parking)
+	}
+	if err != nil {
+		return err
+	}
+	message.Insert(b, m, &message.Content{Raw: p.raw})
+	p.deliverOwnCopy(b, sender, m)
+	return nil
+}
+
+func checkSchedule(m *message.Message, now time.Time) error {
+	switch {
+	case m.ScheduledAt == nil || !m.ScheduledAt.After(now):
+		return nil
+	case m.ScheduledAt.Sub(now) > maxScheduleAhead:
+		return fault.Invalid("body.send_at", "a send can be scheduled at most 90 days ahead")
+	case m.Delivery.Loopback:
+		return fault.Invalid("body.send_at", "a message from an agent to itself alone cannot be scheduled")
+	}
+	return nil
+}
+
+// Release lets a locked, held message go as it was prepared, to the queue or to wait for its time.
+// If the ledger refuses, nothing is written.
+func Release(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared, status message.ReviewStatus) error {
+	revised := p.fresh()
+	revised.Review = m.Review
+	revised.Review.Status, revised.Review.Edited, revised.Review.DecidedAt = status, p.edited, &b.Now
+	revised.Finish()
+	if err := checkSchedule(revised, b.Now); err != nil {
+		return err
+	}
+	if err := launch(b, sender, revised, revised.SizeBytes-m.SizeBytes); err != nil {
+		return err
+	}
+	*m = *revised
+	if p.edited {
+		message.Rewrite(b, m, p.raw)
+	}
+	message.SaveProgress(b, m)
+	p.deliverOwnCopy(b, sender, m)
+	return nil
+}
+
+func (p *Prepared) deliverOwnCopy(b *quota.Book, sender *agent.Current, m *message.Message) {
+	if m.Delivery.Loopback && m.Stage == message.Done {
+		p.ownCopy.Store(b, sender, sender.Email, &message.Content{StoredAs: m.ID})
+	}
+}
+
+// Announce wakes whoever waits on a message whose change has been committed.
+func (s *Service) Announce(m *message.Message) {
+	switch {
+	case m.Queued():
+		s.DB.Signal(queueTopic(m.Stage))
+	case m.Stage == message.Done && m.Delivery.Awaited:
+		s.DB.Signal(outcomeTopic(m.ID))
+	}
+}
+
+func queueTopic(stage message.Stage) string { return "queue/" + string(stage) }
+func outcomeTopic(messageID string) string  { return "outcome/" + messageID }

@@ -1,0 +1,133 @@
+package outbound
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	// leaseTime, plus a poll, is how long a dead server's work waits.
+	leaseTime     = 15 * time.Second
+	renewInterval = 4 * time.Second
+	// inlineBytes is the size up to which a message's bytes come with its lease.
+	inlineBytes = 64 << 10
+)
+
+var errWithdrawn = errors.New("the lease ran out or the server is stopping")
+
+// job is a leased message.
+type job struct {
+	*message.Message
+	raw       []byte // nil if it is large
+	agentLive bool
+	// heldUntil is, by this process's own clock, a time at which the lease is surely still ours.
+	heldUntil time.Time
+}
+
+// leases are the jobs that this process holds.
+type leases struct {
+	db   *db.DB
+	mu   sync.Mutex
+	held map[*job]struct{}
+}
+
+// take leases due messages, oldest first. It locks no account and waits for no row.
+func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyExpired bool) (jobs []*job, err error) {
+	condition := ""
+	if onlyExpired {
+		condition = `AND give_up_at <= (SELECT now FROM clock)`
+	}
+	heldUntil := time.Now().Add(leaseTime)
+	err = l.db.Write(ctx, func(tx *db.Tx) error {
+		jobs, err = db.All(ctx, tx, func(row db.Row) (*job, error) {
+			j := &job{Message: &message.Message{}, heldUntil: heldUntil}
+			return j, j.ScanWith(row, &j.raw, &j.agentLive)
+		}, `WITH due AS MATERIALIZED (
+				SELECT id FROM messages WHERE stage = $1 AND due_at <= (SELECT now FROM clock) `+condition+`
+				ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)
+			UPDATE messages SET lease = $3, due_at = (SELECT now FROM clock) + $4,
+				lease_lapsed = lease_lapsed OR (lease IS NOT NULL AND stage = 'relay')
+			WHERE id IN (SELECT id FROM due)
+			RETURNING `+message.Columns+`,
+				(SELECT raw FROM raw_messages WHERE message_id = messages.id AND messages.size_bytes <= $5), `+message.AgentIsLive,
+			stage, limit, id.New("lease"), leaseTime, inlineBytes)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(jobs, func(a, b *job) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, j := range jobs {
+		l.held[j] = struct{}{}
+	}
+	return jobs, nil
+}
+
+// renew extends the leases that have run for a while and are still ours.
+func (l *leases) renew(ctx context.Context) (more bool, err error) {
+	started := time.Now()
+	aging := map[string]*job{}
+	tokens := map[string]struct{}{}
+	l.mu.Lock()
+	for j := range l.held {
+		if j.heldUntil.Sub(started) < leaseTime-renewInterval {
+			aging[j.ID+" "+j.Lease], tokens[j.Lease] = j, struct{}{}
+		}
+	}
+	l.mu.Unlock()
+	if len(aging) == 0 {
+		return false, nil
+	}
+	var ids, renewed []string
+	for _, j := range aging {
+		ids = append(ids, j.ID)
+	}
+	err = l.db.Write(ctx, func(tx *db.Tx) error {
+		renewed, err = db.All(ctx, tx, db.Column[string], `UPDATE messages SET due_at = (SELECT now FROM clock) + $3
+			WHERE id IN (SELECT id FROM messages WHERE id = ANY($1) AND lease = ANY($2) FOR UPDATE SKIP LOCKED)
+			RETURNING id || ' ' || lease`, ids, slices.Collect(maps.Keys(tokens)), leaseTime)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range renewed {
+		if j, ok := aging[key]; ok {
+			j.heldUntil = started.Add(leaseTime)
+		}
+	}
+	return false, nil
+}
+
+func (l *leases) forget(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.held, j)
+}
+
+// begin returns a job's bytes if work on it may start: another server may have a job whose lease
+// could not be renewed.
+func (l *leases) begin(ctx context.Context, j *job) ([]byte, error) {
+	l.mu.Lock()
+	lapsed := time.Now().After(j.heldUntil)
+	l.mu.Unlock()
+	switch {
+	case lapsed || ctx.Err() != nil:
+		return nil, errWithdrawn
+	case j.raw != nil:
+		return j.raw, nil
+	}
+	return message.Raw(ctx, l.db, j.ID)
+}

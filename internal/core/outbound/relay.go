@@ -1,0 +1,139 @@
+package outbound
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/mail/relay"
+)
+
+const (
+	// What the operator's relay is, and what is wrong with it, is for the log and not for accounts.
+	waitingForRelay = "waiting for the relay, which is unavailable"
+
+	maxProbeInterval = 10 * time.Second
+	expiryInterval   = 2 * time.Second
+)
+
+// handOver gives a message to the relay for its outside recipients.
+func (w *worker) handOver(life lifetimes, j *job) settlement {
+	envelope := relay.Envelope{From: j.HeaderFrom, To: pendingOn(message.Relay, j.Message)}
+	outcomes, err := w.Relay.Send(life.handingOver, envelope, func() ([]byte, error) { return w.leases.begin(life.starting, j) })
+	if outage, ok := errors.AsType[*relay.Outage](err); ok {
+		w.health.failed(outage)
+		return settlement{waiting: waitingForRelay}
+	}
+	if err != nil {
+		w.logSetback(j, err)
+		return settlement{}
+	}
+	w.health.worked()
+	return settlement{record: func(_ *quota.Book, m *message.Message) {
+		for i := range m.Delivery.Recipients {
+			r := &m.Delivery.Recipients[i]
+			at := slices.Index(envelope.To, r.Address)
+			if at < 0 {
+				continue
+			}
+			r.Detail = outcomes[at].Detail
+			switch outcomes[at].Verdict {
+			case relay.Accepted:
+				r.Status = message.Sent
+			case relay.Refused:
+				r.Status = message.Failed
+			case relay.Unknown:
+				r.MayHaveLeft = true
+			case relay.Deferred:
+			}
+		}
+	}}
+}
+
+// relayHealth stops the queue while the relay is down, so that an outage costs one probe now and
+// then rather than an attempt for every message, and all of them leave as soon as it is back.
+type relayHealth struct {
+	pool *relay.Pool
+	log  *slog.Logger
+
+	mu        sync.Mutex
+	failures  int // since a message last got an answer
+	down      bool
+	probeAt   time.Time
+	expiredAt time.Time
+}
+
+func (h *relayHealth) connections() int {
+	if h.pool == nil {
+		return 1
+	}
+	return h.pool.Connections()
+}
+
+// usable reports whether to lease messages for the relay, probing it if one is due.
+func (h *relayHealth) usable(ctx context.Context) bool {
+	if h.pool == nil {
+		return false
+	}
+	h.pool.Tidy()
+	h.mu.Lock()
+	down, due := h.down, time.Now().After(h.probeAt)
+	h.down = down && !due
+	h.mu.Unlock()
+	if !down || !due {
+		return !down
+	}
+	err := h.pool.Check(ctx)
+	if err != nil && ctx.Err() == nil {
+		h.failed(err)
+	}
+	return err == nil
+}
+
+func (h *relayHealth) failed(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.down {
+		return
+	}
+	wait := min(time.Second<<min(h.failures, 10), maxProbeInterval)
+	h.down, h.probeAt = true, time.Now().Add(wait)
+	h.failures++
+	if errors.Is(err, relay.ErrCredentials) {
+		h.log.Error("THE RELAY REJECTS OUR CREDENTIALS: no mail can leave until the user and password in --relay are right",
+			"cause", "relay_rejected_credentials", "error", err, "retry_in", wait)
+		return
+	}
+	h.log.Error("the relay is unavailable; mail waits in the queue", "cause", "relay_unavailable", "error", err, "retry_in", wait)
+}
+
+func (h *relayHealth) worked() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failures > 0 {
+		h.log.Info("the relay is back")
+	}
+	h.failures, h.down = 0, false
+}
+
+// timeToExpire rations the search for messages that have waited 72 hours, which reads the whole backlog.
+func (h *relayHealth) timeToExpire() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if time.Since(h.expiredAt) < expiryInterval {
+		return false
+	}
+	h.expiredAt = time.Now()
+	return true
+}
+
+func (h *relayHealth) expireAgain() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.expiredAt = time.Time{}
+}

@@ -1,0 +1,192 @@
+package outbound
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/background"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	localJobs = 64
+	// localBytes bounds the mail that local deliveries hold in memory at once.
+	localBytes = 32 << 20
+	// jobsPerConnection keeps a connection busy while earlier jobs settle and later ones are leased.
+	jobsPerConnection = 8
+	// A stopping server gives hand-overs under way this long, and recording them a little longer.
+	handOverGrace = 8 * time.Second
+	settleGrace   = 12 * time.Second
+)
+
+// worker drives queued messages through their two stages, which do not hold each other up.
+type worker struct {
+	*Service
+	leases      *leases
+	health      *relayHealth
+	localMemory *semaphore.Weighted
+	jobs        sync.WaitGroup
+}
+
+// lifetimes are the three moments at which a stopping worker gives things up.
+type lifetimes struct{ starting, handingOver, settling context.Context }
+
+// Work runs the queue until ctx ends, and then finishes or hands back what it holds.
+func (s *Service) Work(ctx context.Context) {
+	w := &worker{
+		Service: s, leases: &leases{db: s.DB, held: map[*job]struct{}{}},
+		health: &relayHealth{pool: s.Relay, log: s.Log}, localMemory: semaphore.NewWeighted(localBytes),
+	}
+	handingOver, cutConnections := context.WithCancel(context.WithoutCancel(ctx))
+	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
+	life := lifetimes{ctx, handingOver, settling}
+
+	var renewing, lanes sync.WaitGroup
+	renewing.Go(func() { background.Loop(settling, s.Log, "renew leases", nil, w.leases.renew) })
+	lanes.Go(func() { w.runLane(life, message.Local, localJobs, w.deliverLocally) })
+	lanes.Go(func() { w.runLane(life, message.Relay, jobsPerConnection*w.health.connections(), w.handOver) })
+	lanes.Wait()
+
+	defer time.AfterFunc(handOverGrace, cutConnections).Stop()
+	defer time.AfterFunc(settleGrace, stopSettling).Stop()
+	w.jobs.Wait()
+	cutConnections()
+	stopSettling()
+	renewing.Wait()
+	if s.Relay != nil {
+		s.Relay.Close()
+	}
+}
+
+// attempt tries a job outside any transaction and returns how to record what happened.
+type attempt func(life lifetimes, j *job) settlement
+
+// settlement is the part of recording an attempt that is particular to its stage.
+type settlement struct {
+	scopes []quota.Scope
+	bytes  int
+	load   func(*db.Tx)
+	// record updates the recipients. It is nil if nothing was tried.
+	record func(b *quota.Book, m *message.Message)
+	// waiting, if set, says why nothing was tried.
+	waiting string
+}
+
+func (w *worker) runLane(life lifetimes, stage message.Stage, capacity int, try attempt) {
+	wake, leave := w.DB.Subscribe(queueTopic(stage))
+	defer leave()
+	slots := semaphore.NewWeighted(int64(capacity))
+	background.Loop(life.starting, w.Log, "lease "+string(stage)+" deliveries", wake, func(ctx context.Context) (bool, error) {
+		// Waiting for a quarter of the slots keeps a busy lane from leasing one message at a time.
+		free := capacity / 4
+		if err := slots.Acquire(ctx, int64(free)); err != nil {
+			return false, err
+		}
+		for slots.TryAcquire(1) {
+			free++
+		}
+		down := stage == message.Relay && !w.health.usable(ctx)
+		var jobs []*job
+		var err error
+		if !down || w.health.timeToExpire() {
+			jobs, err = w.leases.take(ctx, stage, free, down)
+		}
+		slots.Release(int64(free - len(jobs)))
+		for _, j := range jobs {
+			w.jobs.Go(func() {
+				defer slots.Release(1)
+				defer w.leases.forget(j)
+				outcome := settlement{waiting: waitingForRelay}
+				if j.agentLive && !down {
+					outcome = try(life, j)
+				}
+				w.settle(life.settling, j, outcome)
+			})
+		}
+		if down && len(jobs) == free {
+			w.health.expireAgain()
+		}
+		return len(jobs) == free, err
+	})
+}
+
+// settle records an attempt, and keeps trying through an outage: giving up would mean a duplicate.
+func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
+	var m *message.Message
+	var sender *agent.Current
+	op := quota.Op{
+		Scopes: append(outcome.scopes, quota.Scope{AccountID: j.AccountID}),
+		Bytes:  outcome.bytes,
+		Load: func(tx *db.Tx) {
+			m, sender = message.Lock(tx, j.AccountID, j.ID), agent.Load(tx, j.AgentID)
+			if outcome.load != nil {
+				outcome.load(tx)
+			}
+		},
+		Apply: func(_ context.Context, b *quota.Book) error {
+			if m.Lease == j.Lease {
+				advance(b, sender, m, outcome)
+			}
+			return nil
+		},
+	}
+	for tries := 0; ; tries++ {
+		err := w.Ledger.Grouped(ctx, op)
+		if err == nil {
+			w.Announce(m)
+			return
+		}
+		if tries == 0 {
+			fault.From(err).Log(w.Log, "could not record a delivery attempt", "message_id", j.ID)
+		}
+		if db.CauseOf(err) == "" {
+			return // the lease will lapse and the message be tried again
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(background.PollInterval / 2):
+		}
+	}
+}
+
+// advance applies an attempt to the message and chooses what it waits for next.
+func advance(b *quota.Book, sender *agent.Current, m *message.Message, outcome settlement) {
+	if m.LeaseLapsed {
+		suspect(m)
+	}
+	due := b.Now.Add(background.PollInterval)
+	if outcome.record != nil {
+		outcome.record(b, m)
+		m.Delivery.Attempts++
+		due = b.Now.Add(backoff(m.Delivery.Attempts))
+	} else if outcome.waiting != "" {
+		explain(m, outcome.waiting)
+	}
+	next := m.Stage
+	switch {
+	case m.Stage == message.Local && m.Delivery.Awaits(message.Relay):
+		next, due = message.Relay, b.Now
+	case m.Delivery.Awaits(message.Local):
+		next = message.Local
+	}
+	switch {
+	case !sender.Live():
+		failPending(m, func(string) string { return ReasonAgentDeleted })
+	case !b.Now.Before(*m.GiveUpAt):
+		failPending(m, func(last string) string { return "gave up after 72 hours: " + last })
+	}
+	m.WaitFor(next, earlier(due, *m.GiveUpAt))
+	resolve(b, m)
+	message.SaveProgress(b, m)
+}
+
+// backoff doubles from two seconds up to maxBackoff.
+func backoff(attempts int) time.Duration { return min(time.Second<<min(attempts, 20), maxBackoff) }

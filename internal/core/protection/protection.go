@@ -1,0 +1,151 @@
+// Package protection is an agent's gates: whom it may write to and hear from, and what happens otherwise.
+package protection
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+const maxHoldSeconds = 7 * 24 * 60 * 60
+
+// Policy is what a gate lets pass.
+type Policy string
+
+// The policies.
+const (
+	Open      Policy = "open"
+	Allowlist Policy = "allowlist"
+	Domain    Policy = "domain"
+)
+
+// Action is what happens to a message that does not pass.
+type Action string
+
+// The actions. Pass is the verdict on a message that does.
+const (
+	Pass   Action = ""
+	Flag   Action = "flag"
+	Review Action = "review"
+	Block  Action = "block"
+)
+
+// Protection is an agent's whole configuration.
+type Protection struct {
+	Inbound  Direction `json:"inbound"`
+	Outbound Direction `json:"outbound"`
+	Holds    Holds     `json:"holds"`
+}
+
+// Direction configures mail in one direction.
+type Direction struct {
+	Gate Gate `json:"gate"`
+	Scan Scan `json:"scan"`
+}
+
+// Gate judges mail by its addresses.
+type Gate struct {
+	Policy    Policy   `json:"policy,omitempty" enum:"open,allowlist,domain" default:"open"`
+	Action    Action   `json:"action,omitempty" enum:"flag,review,block" default:"flag"`
+	Allowlist []string `json:"allowlist" required:"false" maxItems:"1000"`
+}
+
+// Scan judges mail by its content.
+type Scan struct {
+	Sensitivity string `json:"sensitivity,omitempty" enum:"off,low,medium,high" default:"off"`
+}
+
+// Holds configures messages that wait for review.
+type Holds struct {
+	TTLSeconds            *int64 `json:"ttl_seconds,omitempty" minimum:"0" default:"604800" doc:"At most 604800, a week."`
+	OnExpiry              string `json:"on_expiry,omitempty" enum:"approve,reject" default:"reject"`
+	SuppressNotifications bool   `json:"suppress_notifications" required:"false"`
+}
+
+// TTL returns how long a hold waits.
+func (h Holds) TTL() time.Duration { return time.Duration(*h.TTLSeconds) * time.Second }
+
+// ApprovesOnExpiry reports whether a hold that nobody answers goes through.
+func (h Holds) ApprovesOnExpiry() bool { return h.OnExpiry == "approve" }
+
+// WithDefaults fills in what was left out.
+func (p Protection) WithDefaults() Protection {
+	for _, d := range []*Direction{&p.Inbound, &p.Outbound} {
+		orDefault(&d.Gate.Policy, Open)
+		orDefault(&d.Gate.Action, Flag)
+		orDefault(&d.Scan.Sensitivity, "off")
+		if d.Gate.Allowlist == nil {
+			d.Gate.Allowlist = []string{}
+		}
+	}
+	orDefault(&p.Holds.TTLSeconds, new(int64(maxHoldSeconds)))
+	orDefault(&p.Holds.OnExpiry, "reject")
+	return p
+}
+
+func orDefault[T comparable](value *T, fallback T) {
+	if *value == *new(T) {
+		*value = fallback
+	}
+}
+
+// Checked returns the configuration as it is stored, or why it cannot work.
+func (p Protection) Checked() (Protection, error) {
+	p = p.WithDefaults()
+	switch inbound := p.Inbound.Gate; {
+	case *p.Holds.TTLSeconds > maxHoldSeconds:
+		return p, fault.Invalid("body.holds.ttl_seconds", "a hold can wait at most %d seconds", maxHoldSeconds)
+	case p.Inbound.Scan.Sensitivity != "off":
+		return p, fault.Invalid("body.inbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
+	case p.Outbound.Scan.Sensitivity != "off":
+		return p, fault.Invalid("body.outbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
+	case inbound.Policy != Open || inbound.Action != Flag || len(inbound.Allowlist) > 0:
+		return p, fault.Invalid("body.inbound.gate", "this server does not gate inbound mail, so only the defaults are accepted")
+	}
+	var err error
+	p.Outbound.Gate.Allowlist, err = normalise("body.outbound.gate.allowlist", p.Outbound.Gate)
+	return p, err
+}
+
+// normalise accepts addresses, and domains under the domain policy, where alone they match.
+func normalise(location string, gate Gate) ([]string, error) {
+	entries := []string{}
+	for i, typed := range gate.Allowlist {
+		typed = strings.TrimSpace(typed)
+		mailbox, err := address.Parse(typed)
+		entry := address.Key(mailbox.Address)
+		if name := strings.TrimPrefix(typed, "@"); gate.Policy != Allowlist && !strings.Contains(name, "@") {
+			entry, err = address.Domain(name)
+		}
+		if err != nil {
+			return nil, fault.Invalid(fmt.Sprintf("%s[%d]", location, i), "%.100q: %v", typed, err)
+		}
+		if !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// Verdict is a gate's decision and its reason.
+type Verdict struct {
+	Action Action
+	Reason string
+}
+
+// JudgeRecipients applies an outbound gate. ownDomains are the agent's domain and its registered one.
+func (g Gate) JudgeRecipients(recipients []string, ownDomains ...string) Verdict {
+	for _, recipient := range recipients {
+		switch key := address.Key(recipient); {
+		case g.Policy == Allowlist && !slices.Contains(g.Allowlist, key):
+			return Verdict{g.Action, recipient + " is not on the agent's outbound allowlist"}
+		case g.Policy == Domain && !slices.Contains(ownDomains, address.DomainOf(key)):
+			return Verdict{g.Action, recipient + " is not on the agent's domain"}
+		}
+	}
+	return Verdict{}
+}

@@ -1,0 +1,65 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+const expiryBatch = 100
+
+// ExpireDue applies on_expiry to a batch of holds that nobody answered in time.
+func (s *Service) ExpireDue(ctx context.Context) (more bool, err error) {
+	due, err := message.Due(ctx, s.DB, message.Held, expiryBatch)
+	for _, m := range due {
+		if failure := s.expire(ctx, m); !fault.NotFound.Is(failure) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return len(due) == expiryBatch, err
+}
+
+func (s *Service) expire(ctx context.Context, m *message.Message) error {
+	prepared, unsendable := s.Outbound.Revise(ctx, m, outbound.Edits{})
+	if unsendable != nil && !fault.IsRefusal(unsendable) {
+		return unsendable
+	}
+	return s.decide(ctx, m, func(_ context.Context, b *quota.Book, h hold) error {
+		if h.Stage != message.Held || h.DueAt.After(b.Now) {
+			return nil
+		}
+		if !h.agent.Protection.Holds.ApprovesOnExpiry() {
+			reject(b, h.Message, message.ExpiredRejected, "nobody reviewed it in time")
+			return nil
+		}
+		refusal := unsendable
+		if refusal == nil {
+			refusal = outbound.Release(b, h.agent, h.Message, prepared, message.ExpiredApproved)
+		}
+		switch until, passes := outbound.Passes(refusal, b.Now); {
+		case passes:
+			h.Delivery.DeferredUntil = &until
+			h.WaitFor(message.Held, until)
+			message.SaveProgress(b, h.Message)
+		case refusal != nil:
+			reject(b, h.Message, message.ExpiredRejected, fault.From(refusal).Message)
+		}
+		return nil
+	})
+}
+
+// Pause stops the clock on the holds of an agent that goes to the trash.
+func Pause(b *quota.Book, accountID, agentID string) {
+	b.Tx.Exec(`UPDATE messages SET due_at = NULL WHERE account_id = $1 AND stage = 'held' AND agent_id = $2`, accountID, agentID)
+}
+
+// Resume gives a restored agent's holds back the time that it spent in the trash.
+func Resume(b *quota.Book, accountID, agentID string, paused time.Duration) {
+	b.Tx.Exec(`UPDATE messages SET give_up_at = give_up_at + $3, due_at = give_up_at + $3
+		WHERE account_id = $1 AND stage = 'held' AND agent_id = $2`, accountID, agentID, paused)
+}

@@ -1,0 +1,175 @@
+// Package review lets an account's owner decide on held messages.
+//
+// Approving, rejecting and expiring all read the message under its account's lock and act only
+// while it is held, so of any that race exactly one wins. Only an account key reaches them.
+package review
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Service holds the operations on reviews. A review's id is its message's.
+type Service struct {
+	DB       *db.DB
+	Ledger   *quota.Ledger
+	Outbound *outbound.Service
+}
+
+// Review is a held message as the queue lists it.
+type Review struct {
+	AgentEmail string `json:"agent_email"`
+	message.MessageSummary
+	HoldReason        *message.HoldReason `json:"hold_reason,omitempty"`
+	ApprovalExpiresAt *time.Time          `json:"approval_expires_at,omitempty"`
+	Units             int                 `json:"units" doc:"What approving it unedited costs."`
+}
+
+// List returns the messages that wait for review, newest first.
+func (s *Service) List(ctx context.Context, owner access.Owner, request page.Request) (page.Page[Review], error) {
+	window, err := page.Open(request, "reviews", owner.AccountID)
+	if err != nil {
+		return page.Page[Review]{}, err
+	}
+	args := db.Args{owner.AccountID}
+	condition := `account_id = $1 AND stage = 'held' AND ` + message.AgentIsLive + window.SQL(&args, "created_at", "id")
+	held, err := message.Select(ctx, s.DB, condition, args...)
+	return page.Map(page.Cut(window, held, message.ByAge), func(m *message.Message) Review {
+		return Review{m.AgentEmail, m.Summary(), m.Review.Hold, m.GiveUpAt, len(m.Delivery.Recipients)}
+	}), err
+}
+
+func errNoReview() error { return fault.NotFound.New("no such review") }
+
+func (s *Service) find(ctx context.Context, owner access.Owner, reviewID string) (*message.Message, error) {
+	found, err := message.Select(ctx, s.DB, `id = $1 AND account_id = $2 AND `+message.AgentIsLive, reviewID, owner.AccountID)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0 || found[0].Review.Hold == nil:
+		return nil, errNoReview()
+	}
+	return found[0], nil
+}
+
+// Get returns a message that is or was held.
+func (s *Service) Get(ctx context.Context, owner access.Owner, reviewID string) (message.MessageView, error) {
+	m, err := s.find(ctx, owner, reviewID)
+	if err != nil {
+		return message.MessageView{}, err
+	}
+	return message.Whole(ctx, s.DB, m)
+}
+
+// hold is a held message and its agent, under the account's lock.
+type hold struct {
+	*message.Message
+	agent *agent.Current
+}
+
+func (s *Service) decide(ctx context.Context, m *message.Message, decision func(context.Context, *quota.Book, hold) error) error {
+	var h hold
+	err := s.Ledger.Alone(ctx, quota.Op{
+		Scopes: []quota.Scope{m.Scope()},
+		Load:   func(tx *db.Tx) { h = hold{message.Lock(tx, m.AccountID, m.ID), agent.Load(tx, m.AgentID)} },
+		Apply: func(ctx context.Context, b *quota.Book) error {
+			if h.ID == "" || !h.agent.Live() {
+				return errNoReview()
+			}
+			return decision(ctx, b, h)
+		},
+	})
+	if err == nil {
+		s.Outbound.Announce(h.Message)
+	}
+	return err
+}
+
+func requirePending(m *message.Message) error {
+	if m.Stage != message.Held {
+		return fault.MessageNotPending.New("this review has already been decided: it is %s", m.Review.Status)
+	}
+	return nil
+}
+
+// Approve releases a held message, with any edits. If a cap refuses it, it stays held.
+func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID string, edits outbound.Edits, once idempotency.Key) (result outbound.SendResult, err error) {
+	m, err := s.find(ctx, owner, reviewID)
+	if err != nil {
+		return result, err
+	}
+	var prepared *outbound.Prepared
+	if err = requirePending(m); err == nil {
+		prepared, err = s.Outbound.Revise(ctx, m, edits)
+	}
+	if fault.IsRefusal(err) {
+		err = once.ReplayOr(ctx, s.DB, owner.AccountID, &result, err)
+		return result, err
+	}
+	if err != nil {
+		return result, err
+	}
+	err = s.decide(ctx, m, func(ctx context.Context, b *quota.Book, h hold) error {
+		claim := once.Load(b.Tx, owner.AccountID)
+		if err := b.Tx.Flush(ctx); err != nil {
+			return err
+		}
+		return claim.Do(b.Now, &result, func() error {
+			if err := requirePending(h.Message); err != nil {
+				return err
+			}
+			if !h.GiveUpAt.After(b.Now) && !h.agent.Protection.Holds.ApprovesOnExpiry() {
+				return fault.MessageNotPending.New("this review has expired")
+			}
+			err := outbound.Release(b, h.agent, h.Message, prepared, message.Approved)
+			result = outbound.ResultOf(h.Message)
+			return err
+		})
+	})
+	return result, err
+}
+
+// RejectRequest declines a held message.
+type RejectRequest struct {
+	Reason string `json:"reason,omitempty" maxLength:"2000"`
+}
+
+// RejectResult answers a rejection.
+type RejectResult struct {
+	MessageID       string               `json:"message_id"`
+	Status          message.ReviewStatus `json:"status"`
+	RejectionReason string               `json:"rejection_reason,omitempty"`
+}
+
+// Reject ends a hold without sending. The draft stays until it is purged.
+func (s *Service) Reject(ctx context.Context, owner access.Owner, reviewID string, request RejectRequest) (RejectResult, error) {
+	m, err := s.find(ctx, owner, reviewID)
+	if err != nil {
+		return RejectResult{}, err
+	}
+	reason := strings.TrimSpace(request.Reason)
+	return RejectResult{m.ID, message.Rejected, reason}, s.decide(ctx, m, func(_ context.Context, b *quota.Book, h hold) error {
+		if err := requirePending(h.Message); err != nil {
+			return err
+		}
+		reject(b, h.Message, message.Rejected, reason)
+		return nil
+	})
+}
+
+func reject(b *quota.Book, m *message.Message, status message.ReviewStatus, reason string) {
+	m.Review.Status, m.Review.RejectionReason, m.Review.DecidedAt = status, reason, &b.Now
+	m.Finish()
+	message.SaveProgress(b, m)
+}

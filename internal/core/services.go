@@ -1,0 +1,33 @@
+// Package core gathers the operations that every edge calls. Its subpackages hold the rules, one subject each.
+package core
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/inbound"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/core/trash"
+)
+
+// Services are the subjects of one running server.
+type Services struct {
+	Keys     *access.Authenticator
+	Accounts *account.Service
+	Agents   *agent.Service
+	Domains  *domain.Service
+	Inbound  *inbound.Service
+	Ledger   *quota.Ledger
+	Messages *message.Service
+	Outbound *outbound.Service
+	Reviews  *review.Service
+	Trash    *trash.Service
+	// Ready reports whether the database answers.
+	Ready func(context.Context) error
+}

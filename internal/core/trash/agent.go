@@ -1,0 +1,147 @@
+package trash
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	batchRows  = 200
+	batchBytes = 64 << 20
+)
+
+// DeleteAgentResult answers the deletion of an agent.
+type DeleteAgentResult struct {
+	Deleted         bool   `json:"deleted"`
+	Email           string `json:"email"`
+	MessagesDeleted int    `json:"messages_deleted" doc:"0 unless the deletion is permanent."`
+}
+
+// TrashAgent frees an agent's slot and stops its mail. Its queued sends are cancelled; one that is
+// being handed over at this moment finishes that attempt.
+func (s *Service) TrashAgent(ctx context.Context, owner access.Owner, email string) (DeleteAgentResult, error) {
+	var a agent.Agent
+	err := s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) (err error) {
+		if a, err = agent.Resolve(ctx, b.Tx, owner.Caller, email); err == nil {
+			agent.Trash(b, a)
+			review.Pause(b, a.AccountID, a.ID)
+		}
+		return err
+	})
+	if err == nil {
+		// If this is cut short, the workers cancel the rest as they come to it.
+		err = s.cancelWhileTrashed(ctx, a, `stage IN ('local', 'relay') AND (lease IS NULL OR due_at <= $2)`)
+	}
+	return DeleteAgentResult{Deleted: true, Email: a.Email}, err
+}
+
+// cancelWhileTrashed cancels the agent's sends that meet a condition, in which $2 is the time.
+func (s *Service) cancelWhileTrashed(ctx context.Context, a agent.Agent, condition string) error {
+	for more := true; more; {
+		err := s.Ledger.ForAccount(ctx, a.AccountID, func(ctx context.Context, b *quota.Book) error {
+			sends, err := message.Select(ctx, b.Tx,
+				`agent_id = $1 AND `+condition+` AND NOT `+message.AgentIsLive+` LIMIT $3 FOR UPDATE`, a.ID, b.Now, batchRows)
+			for _, m := range sends {
+				outbound.Cancel(b, m, outbound.ReasonAgentDeleted)
+			}
+			more = len(sends) == batchRows
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RestoreAgent takes an agent out of the trash, which needs a free slot.
+func (s *Service) RestoreAgent(ctx context.Context, owner access.Owner, email string) (agent.Agent, error) {
+	a, err := agent.ResolveAny(ctx, s.DB, owner.Caller, email)
+	if err != nil {
+		return a, err
+	}
+	if err := s.cancelWhileTrashed(ctx, a, `stage = 'scheduled' AND scheduled_at <= $2`); err != nil {
+		return a, err
+	}
+	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) error {
+		if a, err = agent.ResolveAny(ctx, b.Tx, owner.Caller, email); err != nil {
+			return err
+		}
+		if err := agent.Restore(b, a); err != nil {
+			return err
+		}
+		review.Resume(b, a.AccountID, a.ID, b.Now.Sub(*a.DeletedAt))
+		a.DeletedAt = nil
+		return nil
+	})
+	return a, err
+}
+
+// PurgeAgent deletes an agent, live or trashed, with its mail and keys. Its charges remain.
+func (s *Service) PurgeAgent(ctx context.Context, owner access.Owner, email string) (DeleteAgentResult, error) {
+	var a agent.Agent
+	err := s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) (err error) {
+		if a, err = agent.ResolveAny(ctx, b.Tx, owner.Caller, email); err == nil {
+			beginPurge(b, a)
+		}
+		return err
+	})
+	if err != nil {
+		return DeleteAgentResult{}, err
+	}
+	deleted, err := s.finishPurge(ctx, a)
+	return DeleteAgentResult{Deleted: true, Email: a.Email, MessagesDeleted: deleted}, err
+}
+
+func beginPurge(b *quota.Book, a agent.Agent) {
+	agent.BeginPurge(b, a)
+	review.Pause(b, a.AccountID, a.ID)
+}
+
+func (s *Service) finishPurge(ctx context.Context, a agent.Agent) (total int, err error) {
+	for deleted := -1; deleted != 0; total += deleted {
+		err := s.Ledger.ForAccount(ctx, a.AccountID, func(ctx context.Context, b *quota.Book) error {
+			messages, err := someMail(ctx, b.Tx, a)
+			if deleted = purge(b, messages); deleted == 0 {
+				agent.EndPurge(b, a)
+			}
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+// someMail locks a batch of an agent's messages. Those in the trash have an index of their own.
+func someMail(ctx context.Context, tx *db.Tx, a agent.Agent) ([]*message.Message, error) {
+	messages, err := message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NULL LIMIT $2 FOR UPDATE`, a.ID, batchRows)
+	if err != nil || len(messages) > 0 {
+		return messages, err
+	}
+	return message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NOT NULL LIMIT $2 FOR UPDATE`, a.ID, batchRows)
+}
+
+// purge deletes as many of the locked messages as one transaction should, and says how many.
+func purge(b *quota.Book, messages []*message.Message) int {
+	var bytes int64
+	for i, m := range messages {
+		if bytes >= batchBytes {
+			return i
+		}
+		if m.Queued() {
+			outbound.Cancel(b, m, outbound.ReasonAgentDeleted)
+		}
+		message.Delete(b, m)
+		bytes += m.SizeBytes
+	}
+	return len(messages)
+}

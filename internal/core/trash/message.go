@@ -1,0 +1,82 @@
+// Package trash deletes and restores messages and agents.
+//
+// What is in the trash still occupies storage, and is purged after 30 days. Work over an unknown
+// number of rows goes in bounded transactions, so an account is never locked for long.
+package trash
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Service holds the operations of the trash.
+type Service struct {
+	DB     *db.DB
+	Ledger *quota.Ledger
+}
+
+func (s *Service) withMessage(ctx context.Context, caller access.Caller, ref message.Ref, apply func(*quota.Book, *message.Message) error) error {
+	return s.Ledger.ForAccount(ctx, caller.AccountID, func(ctx context.Context, b *quota.Book) error {
+		m := message.Lock(b.Tx, caller.AccountID, ref.ID)
+		if _, _, err := message.Resolve(ctx, b.Tx, caller, ref); err != nil {
+			return err
+		}
+		return apply(b, m)
+	})
+}
+
+// TrashMessage moves a message to the trash. A queued send is cancelled and its units released; a
+// scheduled one is cancelled when its time comes, unless it is restored before then.
+func (s *Service) TrashMessage(ctx context.Context, caller access.Caller, ref message.Ref) error {
+	return s.withMessage(ctx, caller, ref, func(b *quota.Book, m *message.Message) error {
+		switch {
+		case m.DeletedAt != nil:
+			return nil
+		case m.Stage == message.Held:
+			return fault.MessageHeld.New("the message is waiting for review; reject it there first")
+		case m.InFlight(b.Now):
+			return fault.SendInProgress.New("the message is being sent at this moment; try again shortly")
+		case m.Queued():
+			outbound.Cancel(b, m, outbound.ReasonTrashed)
+		}
+		b.Tx.Exec(`UPDATE messages SET deleted_at = $2 WHERE id = $1`, m.ID, b.Now)
+		return nil
+	})
+}
+
+// RestoreMessage takes a message out of the trash. It costs nothing, since it never stopped counting.
+func (s *Service) RestoreMessage(ctx context.Context, caller access.Caller, ref message.Ref) (message.MessageView, error) {
+	var restored *message.Message
+	err := s.withMessage(ctx, caller, ref, func(b *quota.Book, m *message.Message) error {
+		if m.DeletedAt == nil {
+			return fault.NotInTrash.New("the message is not in the trash")
+		}
+		if m.Stage == message.Scheduled && !m.ScheduledAt.After(b.Now) {
+			outbound.Cancel(b, m, outbound.ReasonTrashed)
+		}
+		b.Tx.Exec(`UPDATE messages SET deleted_at = NULL WHERE id = $1`, m.ID)
+		m.DeletedAt, restored = nil, m
+		return nil
+	})
+	if err != nil {
+		return message.MessageView{}, err
+	}
+	return message.Whole(ctx, s.DB, restored)
+}
+
+// PurgeMessage deletes a trashed message for good and frees its storage. Its charge remains.
+func (s *Service) PurgeMessage(ctx context.Context, owner access.Owner, ref message.Ref) error {
+	return s.withMessage(ctx, owner.Caller, ref, func(b *quota.Book, m *message.Message) error {
+		if m.DeletedAt == nil {
+			return fault.NotInTrash.New("only a message in the trash can be deleted for good; delete it without permanent=true first")
+		}
+		message.Delete(b, m)
+		return nil
+	})
+}

@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+func (s *server) routeAccount() {
+	handle(s, everyone, operation{id: "getInfo", route: "GET /v1/info", summary: "Describe this deployment"},
+		func(context.Context, struct{}, *struct{}) (Info, error) { return s.Info, nil })
+
+	handle(s, anyKey, operation{id: "getAccount", route: "GET /v1/account", summary: "Get the account's plan, caps and usage"},
+		func(ctx context.Context, caller access.Caller, _ *struct{}) (account.Overview, error) {
+			return s.Accounts.Overview(ctx, caller)
+		})
+
+	handle(s, owners, operation{
+		id: "getUsage", route: "GET /v1/account/usage", summary: "Get settled and reserved units by day and by agent, by default for this month",
+	}, func(ctx context.Context, owner access.Owner, in *struct{ quota.Days }) (quota.UsageReport, error) {
+		return s.Ledger.Usage(ctx, owner, in.Days)
+	})
+
+	handle(s, owners, operation{id: "listApiKeys", route: "GET /v1/account/api-keys", summary: "List API keys"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[access.APIKey], error) {
+			return s.Accounts.ListKeys(ctx, owner, in.Request)
+		})
+
+	type createKey struct {
+		Idempotent
+		Body account.CreateAPIKeyRequest
+	}
+	handle(s, owners, operation{id: "createApiKey", route: "POST /v1/account/api-keys", summary: "Create an API key", status: http.StatusCreated},
+		func(ctx context.Context, owner access.Owner, in *createKey) (access.IssuedKey, error) {
+			return s.Accounts.CreateKey(ctx, owner, in.Body, in.once(ctx))
+		})
+
+	type deleteKey struct {
+		ID string `path:"id"`
+		Confirmed
+	}
+	handle(s, owners, operation{id: "deleteApiKey", route: "DELETE /v1/account/api-keys/{id}", summary: "Revoke an API key"},
+		func(ctx context.Context, owner access.Owner, in *deleteKey) (DeletedByID, error) {
+			return DeletedByID{true, in.ID}, s.Accounts.RevokeKey(ctx, owner, in.ID)
+		})
+}

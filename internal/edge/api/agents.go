@@ -1,0 +1,87 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/trash"
+)
+
+// AgentPath names an agent.
+type AgentPath struct {
+	Email string `path:"email" doc:"The agent's address."`
+}
+
+type agentBody[B any] struct {
+	AgentPath
+	Body B
+}
+
+func (s *server) routeAgents() {
+	type listAgents struct {
+		page.Request
+		Deleted bool `query:"deleted" doc:"List the trash instead."`
+	}
+	handle(s, owners, operation{id: "listAgents", route: "GET /v1/agents", summary: "List agents"},
+		func(ctx context.Context, owner access.Owner, in *listAgents) (page.Page[agent.Agent], error) {
+			return s.Agents.List(ctx, owner, in.Deleted, in.Request)
+		})
+
+	handle(s, owners, operation{id: "createAgent", route: "POST /v1/agents", summary: "Create an agent", status: http.StatusCreated},
+		func(ctx context.Context, owner access.Owner, in *struct{ Body agent.CreateAgentRequest }) (agent.Agent, error) {
+			return s.Agents.Create(ctx, owner, in.Body)
+		})
+
+	handle(s, anyKey, operation{id: "getAgent", route: "GET /v1/agents/{email}", summary: "Get an agent"},
+		func(ctx context.Context, caller access.Caller, in *AgentPath) (agent.Agent, error) {
+			return s.Agents.Get(ctx, caller, in.Email)
+		})
+
+	handle(s, owners, operation{id: "updateAgent", route: "PATCH /v1/agents/{email}", summary: "Rename an agent"},
+		func(ctx context.Context, owner access.Owner, in *agentBody[agent.UpdateAgentRequest]) (agent.Agent, error) {
+			return s.Agents.Update(ctx, owner, in.Email, in.Body)
+		})
+
+	type deleteAgent struct {
+		AgentPath
+		Confirmed
+		Permanent bool `query:"permanent" doc:"Delete the agent and its mail for good, instead of for 30 days."`
+	}
+	handle(s, owners, operation{id: "deleteAgent", route: "DELETE /v1/agents/{email}", summary: "Put an agent in the trash, or delete it for good"},
+		func(ctx context.Context, owner access.Owner, in *deleteAgent) (trash.DeleteAgentResult, error) {
+			if in.Permanent {
+				return s.Trash.PurgeAgent(ctx, owner, in.Email)
+			}
+			return s.Trash.TrashAgent(ctx, owner, in.Email)
+		})
+
+	handle(s, owners, operation{id: "restoreAgent", route: "POST /v1/agents/{email}/restore", summary: "Take an agent out of the trash"},
+		func(ctx context.Context, owner access.Owner, in *AgentPath) (agent.Agent, error) {
+			return s.Trash.RestoreAgent(ctx, owner, in.Email)
+		})
+
+	handle(s, owners, operation{id: "getAgentProtection", route: "GET /v1/agents/{email}/protection", summary: "Get an agent's gates"},
+		func(ctx context.Context, owner access.Owner, in *AgentPath) (protection.Protection, error) {
+			return s.Agents.Protection(ctx, owner, in.Email)
+		})
+
+	handle(s, owners, operation{id: "putAgentProtection", route: "PUT /v1/agents/{email}/protection", summary: "Replace an agent's gates"},
+		func(ctx context.Context, owner access.Owner, in *agentBody[protection.Protection]) (protection.Protection, error) {
+			return s.Agents.PutProtection(ctx, owner, in.Email, in.Body)
+		})
+
+	handle(s, anyKey, operation{id: "getBudget", route: "GET /v1/agents/{email}/budget", summary: "Get an agent's budget, usage and reset times"},
+		func(ctx context.Context, caller access.Caller, in *AgentPath) (agent.BudgetView, error) {
+			return s.Agents.Budget(ctx, caller, in.Email)
+		})
+
+	handle(s, owners, operation{id: "putBudget", route: "PUT /v1/agents/{email}/budget", summary: "Replace an agent's budget"},
+		func(ctx context.Context, owner access.Owner, in *agentBody[quota.Budget]) (agent.BudgetView, error) {
+			return s.Agents.PutBudget(ctx, owner, in.Email, in.Body)
+		})
+}

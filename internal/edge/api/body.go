@@ -1,0 +1,72 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+)
+
+const bodyTimeout = 2 * time.Minute
+
+// readBody reads and checks a request's body, and leaves it to be read again.
+func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (release func(), err error) {
+	tooLarge := fault.PayloadTooLarge.New("the request body may be at most %d bytes", limit).With(
+		fault.PayloadTooLargeDetails{Scope: "request_body", MaxBytes: int64(limit), ActualBytes: max(r.ContentLength, int64(limit)+1)})
+	if r.ContentLength > int64(limit) {
+		return func() {}, tooLarge
+	}
+	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)); err != nil {
+		return func() {}, err
+	}
+	body, release, err := s.Intake.Read(r.Body, limit)
+	switch {
+	case errors.Is(err, intake.ErrTooLarge):
+		return release, tooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return release, fault.RequestTimeout.New("the request body did not arrive within %s", bodyTimeout)
+	case fault.LimitsUnavailable.Is(err):
+		return release, err
+	case err != nil:
+		return release, fault.Invalid("body", "it ended early")
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // RFC 8259 section 8.1 lets a parser ignore it
+	exchangeOf(r.Context()).body = body
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if hasEscapedNUL(body) {
+		return release, errNUL("body")
+	}
+	return release, checkText("body", body)
+}
+
+func errNUL(location string) error { return fault.Invalid(location, "it holds a NUL character") }
+
+// checkText refuses what is not text, which PostgreSQL cannot store and JSON would silently alter.
+func checkText(location string, text []byte) error {
+	if !utf8.Valid(text) {
+		return fault.Invalid(location, "it is not valid UTF-8")
+	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return errNUL(location)
+	}
+	return nil
+}
+
+func hasEscapedNUL(body []byte) bool {
+	for {
+		_, escaped, found := bytes.Cut(body, []byte(`\`))
+		if !found || len(escaped) == 0 {
+			return false
+		}
+		if bytes.HasPrefix(escaped, []byte("u0000")) {
+			return true
+		}
+		body = escaped[1:]
+	}
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/page"
+)
+
+// DomainPath names a domain.
+type DomainPath struct {
+	Domain string `path:"domain"`
+}
+
+// RegisterDomainRequest claims a domain.
+type RegisterDomainRequest struct {
+	Domain string `json:"domain" maxLength:"1024"`
+}
+
+// DeletedDomain answers the deletion of a domain.
+type DeletedDomain struct {
+	Deleted bool   `json:"deleted"`
+	Domain  string `json:"domain"`
+}
+
+func (s *server) routeDomains() {
+	handle(s, owners, operation{id: "listDomains", route: "GET /v1/domains", summary: "List domains"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[domain.Domain], error) {
+			return s.Domains.List(ctx, owner, in.Request)
+		})
+
+	handle(s, owners, operation{
+		id: "registerDomain", route: "POST /v1/domains", summary: "Claim a domain and get the DNS records to publish", status: http.StatusCreated,
+	}, func(ctx context.Context, owner access.Owner, in *struct{ Body RegisterDomainRequest }) (domain.Domain, error) {
+		return s.Domains.Claim(ctx, owner, in.Body.Domain)
+	})
+
+	handle(s, owners, operation{id: "getDomain", route: "GET /v1/domains/{domain}", summary: "Get a domain"},
+		func(ctx context.Context, owner access.Owner, in *DomainPath) (domain.Domain, error) {
+			return s.Domains.Get(ctx, owner, in.Domain)
+		})
+
+	handle(s, owners, operation{id: "verifyDomain", route: "POST /v1/domains/{domain}/verify", summary: "Look for a domain's DNS records"},
+		func(ctx context.Context, owner access.Owner, in *DomainPath) (domain.Verification, error) {
+			return s.Domains.Verify(ctx, owner, in.Domain)
+		})
+
+	type deleteDomain struct {
+		DomainPath
+		Confirmed
+	}
+	handle(s, owners, operation{id: "deleteDomain", route: "DELETE /v1/domains/{domain}", summary: "Delete a domain that has no agents"},
+		func(ctx context.Context, owner access.Owner, in *deleteDomain) (DeletedDomain, error) {
+			name, err := s.Domains.Delete(ctx, owner, in.Domain)
+			return DeletedDomain{true, name}, err
+		})
+}

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+)
+
+const maxFieldErrors = 20
+
+// ErrorEnvelope is the body of every error.
+type ErrorEnvelope struct {
+	Body   ErrorBody `json:"error"`
+	status int
+}
+
+// ErrorBody says what went wrong.
+type ErrorBody struct {
+	Code      string `json:"code" doc:"Stable; branch on this."`
+	Message   string `json:"message"`
+	RequestID string `json:"request_id" doc:"The same as the X-Request-Id header, and in the server's log."`
+	Details   any    `json:"details,omitempty"`
+}
+
+func (e *ErrorEnvelope) Error() string { return e.Body.Message }
+
+// GetStatus implements huma.StatusError.
+func (e *ErrorEnvelope) GetStatus() int { return e.status }
+
+func envelope(requestID string, f *fault.Error) *ErrorEnvelope {
+	return &ErrorEnvelope{ErrorBody{f.Code.Name, f.Message, requestID, f.Details}, f.Code.Status}
+}
+
+// translate logs a failure and returns the answer to it.
+func (s *server) translate(ctx context.Context, err error) (*ErrorEnvelope, http.Header) {
+	f, x := fault.From(err), exchangeOf(ctx)
+	f.Log(s.Log, "request failed", "request_id", x.id, "route", x.request.Pattern)
+	headers := http.Header{}
+	if f.RetryAfter > 0 {
+		headers.Set("Retry-After", strconv.Itoa(int(f.RetryAfter/time.Second)))
+	}
+	if f.Code == fault.Unauthorized {
+		headers.Set("WWW-Authenticate", "Bearer")
+	}
+	return envelope(x.id, f), headers
+}
+
+func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	body, headers := s.translate(r.Context(), err)
+	for name, values := range headers {
+		w.Header()[name] = values
+	}
+	writeJSON(w, body.status, body)
+}
+
+// fromHuma restates the library's complaints about a request. The values that it quotes are left
+// out, since they can be whole bodies.
+func fromHuma(status int, message string, causes []error) *fault.Error {
+	var fields []fault.FieldError
+	for _, cause := range causes[:min(len(causes), maxFieldErrors)] {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+			fields = append(fields, fault.FieldError{Location: detail.Location, Message: detail.Message})
+		}
+	}
+	if len(fields) == 0 {
+		fields = []fault.FieldError{{Location: "body", Message: message}}
+	}
+	first, details := fields[0], fault.ValidationErrorDetails{Fields: fields}
+	switch status {
+	case http.StatusUnprocessableEntity:
+		return fault.SchemaViolation.New("%s: %s", first.Location, first.Message).With(details)
+	case http.StatusBadRequest:
+		return fault.InvalidRequest.New("the body is not valid JSON: %s", first.Message).With(details)
+	case http.StatusUnsupportedMediaType:
+		return fault.UnsupportedMediaType.New("send JSON, with the header 'Content-Type: application/json'")
+	}
+	return fault.Internal.New("%s", message)
+}

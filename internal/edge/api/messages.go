@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/page"
+)
+
+type deleteMessage struct {
+	message.Ref
+	Permanent bool   `query:"permanent" doc:"Delete a message that is in the trash for good. Needs an account key and confirm=DELETE."`
+	Confirm   string `query:"confirm"`
+}
+
+func (s *server) routeMessages() {
+	type listMessages struct {
+		AgentPath
+		message.Filter
+		page.Request
+	}
+	handle(s, anyKey, operation{id: "listMessages", route: "GET /v1/agents/{email}/messages", summary: "List an agent's messages, by default the unread ones"},
+		func(ctx context.Context, caller access.Caller, in *listMessages) (page.Page[message.MessageSummary], error) {
+			return s.Messages.List(ctx, caller, in.Email, in.Filter, in.Request)
+		})
+
+	handle(s, anyKey, operation{id: "getMessage", route: "GET /v1/agents/{email}/messages/{id}", summary: "Get a message and mark it read"},
+		func(ctx context.Context, caller access.Caller, in *message.Ref) (message.MessageView, error) {
+			return s.Messages.Get(ctx, caller, *in)
+		})
+
+	handle(s, anyKey, operation{
+		id: "deleteMessage", route: "DELETE /v1/agents/{email}/messages/{id}", summary: "Put a message in the trash, which cancels a send, or delete it for good",
+	}, func(ctx context.Context, caller access.Caller, in *deleteMessage) (DeletedByID, error) {
+		return DeletedByID{true, in.ID}, s.deleteMessage(ctx, caller, in)
+	})
+
+	handle(s, anyKey, operation{id: "restoreMessage", route: "POST /v1/agents/{email}/messages/{id}/restore", summary: "Take a message out of the trash"},
+		func(ctx context.Context, caller access.Caller, in *message.Ref) (message.MessageView, error) {
+			return s.Trash.RestoreMessage(ctx, caller, *in)
+		})
+}
+
+func (s *server) deleteMessage(ctx context.Context, caller access.Caller, in *deleteMessage) error {
+	if !in.Permanent {
+		return s.Trash.TrashMessage(ctx, caller, in.Ref)
+	}
+	owner, err := caller.Owner()
+	if err != nil {
+		return err
+	}
+	if in.Confirm != "DELETE" {
+		unconfirmed := fault.Invalid("query.confirm", "permanent=true needs confirm=DELETE")
+		unconfirmed.Code = fault.SchemaViolation
+		return unconfirmed
+	}
+	return s.Trash.PurgeMessage(ctx, owner, in.Ref)
+}

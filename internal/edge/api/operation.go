@@ -1,0 +1,145 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/page"
+)
+
+const defaultBodyBytes = 1 << 20
+
+// audience is who may call an operation, and the proof of that which its handler receives.
+type audience[P any] struct {
+	scope string // x-key-scope in the OpenAPI document
+	admit func(access.Identity) (P, error)
+}
+
+var (
+	everyone = audience[struct{}]{scope: "none"}
+	anyKey   = audience[access.Caller]{"agent", access.Identity.Caller}
+	owners   = audience[access.Owner]{"account", access.Identity.Owner}
+	operator = audience[access.Operator]{"admin", access.Identity.Operator}
+)
+
+// operation describes a route.
+type operation struct {
+	id, route, summary string
+	status             int // of success; 200 if zero
+	bodyBytes          int // the largest body; defaultBodyBytes if zero
+}
+
+type reply[O any] struct {
+	Status int
+	Body   O
+}
+
+// handle registers an operation. The key is checked before anything of the request is read.
+func handle[P, I, O any](s *server, who audience[P], op operation, run func(context.Context, P, *I) (O, error)) {
+	method, path, _ := strings.Cut(op.route, " ")
+	if op.status == 0 {
+		op.status = http.StatusOK
+	}
+	if op.bodyBytes == 0 {
+		op.bodyBytes = defaultBodyBytes
+	}
+	_, hasBody := reflect.TypeFor[I]().FieldByName("Body")
+	spec := huma.Operation{
+		OperationID: op.id, Method: method, Path: path, Summary: op.summary, DefaultStatus: op.status,
+		Tags: []string{tagOf(path)}, Extensions: map[string]any{"x-key-scope": who.scope},
+		MaxBodyBytes: -1, BodyReadTimeout: -1, // readBody has seen to both
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			r, w := humago.Unwrap(ctx)
+			err := who.authenticate(s, r)
+			if err == nil && hasBody {
+				var release func()
+				release, err = s.readBody(w, r, op.bodyBytes)
+				defer release()
+			}
+			if err != nil {
+				s.fail(w, r, err)
+				return
+			}
+			next(ctx)
+		}},
+	}
+	if who.admit != nil {
+		spec.Security = []map[string][]string{{"bearer": {}}}
+	}
+	huma.Register(s.api, spec, func(ctx context.Context, input *I) (*reply[O], error) {
+		principal, _ := exchangeOf(ctx).principal.(P)
+		output, err := run(ctx, principal, input)
+		if err != nil {
+			return nil, huma.ErrorWithHeaders(s.translate(ctx, err))
+		}
+		if result, ok := any(output).(outbound.SendResult); ok && !result.Final() {
+			return &reply[O]{http.StatusAccepted, output}, nil
+		}
+		return &reply[O]{op.status, output}, nil
+	})
+	if _, sends := any(*new(O)).(outbound.SendResult); sends {
+		responses := s.api.OpenAPI().Paths[path].Post.Responses
+		responses["202"] = &huma.Response{Description: "Accepted, scheduled or held", Content: responses["200"].Content}
+	}
+}
+
+func tagOf(path string) string {
+	segments := strings.Split(path, "/")
+	if segments[1] == "admin" {
+		return "admin"
+	}
+	if len(segments) > 4 && segments[4] == "messages" {
+		return "messages"
+	}
+	return segments[2]
+}
+
+func (who audience[P]) authenticate(s *server, r *http.Request) error {
+	if who.admit == nil {
+		return nil
+	}
+	identity, err := s.Keys.Authenticate(r.Context(), bearerToken(r))
+	if err == nil {
+		exchangeOf(r.Context()).principal, err = who.admit(identity)
+	}
+	return err
+}
+
+func bearerToken(r *http.Request) string {
+	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
+		return words[1]
+	}
+	return ""
+}
+
+// Paging is the input of a plain list.
+type Paging struct{ page.Request }
+
+// Idempotent is the input of a request that is safe to repeat.
+type Idempotent struct {
+	IdempotencyKey string `header:"Idempotency-Key" maxLength:"255" doc:"Repeating a request with the same key returns its first answer."`
+}
+
+func (i Idempotent) once(ctx context.Context) idempotency.Key {
+	x := exchangeOf(ctx)
+	return idempotency.NewKey(i.IdempotencyKey, x.request.Method+" "+strings.ToLower(x.request.URL.Path), x.body)
+}
+
+// Confirmed is the input of a deletion that must be meant.
+type Confirmed struct {
+	Confirm string `query:"confirm" enum:"DELETE" required:"true"`
+}
+
+// DeletedByID answers a deletion.
+type DeletedByID struct {
+	Deleted bool   `json:"deleted"`
+	ID      string `json:"id"`
+}

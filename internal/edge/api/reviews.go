@@ -1,0 +1,56 @@
+package api
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/review"
+)
+
+// IDPath names something by its id.
+type IDPath struct {
+	ID string `path:"id"`
+}
+
+// orZero reads a body that may be left out.
+func orZero[T any](body *T) T {
+	if body == nil {
+		return *new(T)
+	}
+	return *body
+}
+
+func (s *server) routeReviews() {
+	handle(s, owners, operation{id: "listReviews", route: "GET /v1/reviews", summary: "List messages that wait for review"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[review.Review], error) {
+			return s.Reviews.List(ctx, owner, in.Request)
+		})
+
+	handle(s, owners, operation{id: "getReview", route: "GET /v1/reviews/{id}", summary: "Get a held message"},
+		func(ctx context.Context, owner access.Owner, in *IDPath) (message.MessageView, error) {
+			return s.Reviews.Get(ctx, owner, in.ID)
+		})
+
+	type approve struct {
+		IDPath
+		Idempotent
+		Body *outbound.Edits
+	}
+	handle(s, owners, operation{
+		id: "approveReview", route: "POST /v1/reviews/{id}/approve", summary: "Approve a held message, with any edits", bodyBytes: outbound.MaxRequestBytes,
+	}, func(ctx context.Context, owner access.Owner, in *approve) (outbound.SendResult, error) {
+		return s.Reviews.Approve(ctx, owner, in.ID, orZero(in.Body), in.once(ctx))
+	})
+
+	type reject struct {
+		IDPath
+		Body *review.RejectRequest
+	}
+	handle(s, owners, operation{id: "rejectReview", route: "POST /v1/reviews/{id}/reject", summary: "Reject a held message"},
+		func(ctx context.Context, owner access.Owner, in *reject) (review.RejectResult, error) {
+			return s.Reviews.Reject(ctx, owner, in.ID, orZero(in.Body))
+		})
+}

@@ -1,0 +1,46 @@
+package api
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// configureHuma sets what the library offers only as package variables.
+var configureHuma = sync.OnceFunc(func() {
+	huma.DefaultArrayNullable = false
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		return envelope("", fromHuma(status, message, causes))
+	}
+	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, causes ...error) huma.StatusError {
+		return envelope(exchangeOf(ctx.Context()).id, fromHuma(status, message, causes))
+	}
+})
+
+func humaConfig(version string) huma.Config {
+	configureHuma()
+	config := huma.DefaultConfig("Postmeter", version)
+	config.Info.Description = "An email gateway for AI agents, with exact metering."
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
+	schemas := config.Components.Schemas
+	schemas.RegisterTypeAlias(reflect.TypeFor[quota.Cap](), reflect.TypeFor[capSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[outbound.Mailbox](), reflect.TypeFor[mailboxSchema]())
+	return config
+}
+
+type capSchema struct{}
+
+func (capSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeInteger, Nullable: true, Minimum: new(0.0), Maximum: new(float64(quota.Unlimited))}
+}
+
+type mailboxSchema struct{}
+
+func (mailboxSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, MaxLength: new(320), Description: "An address, with or without a display name."}
+}

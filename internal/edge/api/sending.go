@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/page"
+)
+
+// Sending is the input that every kind of send shares.
+type Sending struct {
+	Idempotent
+	Wait string `query:"wait" enum:"sent" doc:"Answer once the message is sent or has failed, or after 15 seconds."`
+}
+
+func (s Sending) options(ctx context.Context) outbound.Options {
+	return outbound.Options{Once: s.once(ctx), Wait: s.Wait != ""}
+}
+
+func (s *server) routeSending() {
+	type send struct {
+		AgentPath
+		Sending
+		Body outbound.SendRequest
+	}
+	handle(s, anyKey, operation{
+		id: "sendMessage", route: "POST /v1/agents/{email}/messages", summary: "Send or schedule a message", bodyBytes: outbound.MaxRequestBytes,
+	}, func(ctx context.Context, caller access.Caller, in *send) (outbound.SendResult, error) {
+		return s.Outbound.Send(ctx, caller, in.Email, in.Body, in.options(ctx))
+	})
+
+	type test struct {
+		AgentPath
+		Sending
+	}
+	handle(s, anyKey, operation{id: "testAgent", route: "POST /v1/agents/{email}/test", summary: "Send the agent a test message"},
+		func(ctx context.Context, caller access.Caller, in *test) (outbound.SendResult, error) {
+			return s.Outbound.Test(ctx, caller, in.Email, in.options(ctx))
+		})
+
+	handle(s, owners, operation{id: "listScheduledMessages", route: "GET /v1/scheduled-messages", summary: "List scheduled sends, soonest first"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[outbound.ScheduledMessage], error) {
+			return s.Outbound.ListScheduled(ctx, owner, in.Request)
+		})
+}

@@ -1,0 +1,162 @@
+// Package api serves /v1 and /admin/v1. It translates between HTTP and core, and holds no rules.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/postmeter/postmeter/internal/core"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+)
+
+const (
+	maxRequestsInFlight = 4096
+	healthTimeout       = 3 * time.Second
+)
+
+// Config is what the API is built from.
+type Config struct {
+	*core.Services
+	Intake *intake.Budget
+	Log    *slog.Logger
+	Info   Info
+}
+
+// Info describes the deployment.
+type Info struct {
+	Version                 string `json:"version"`
+	SharedDomain            string `json:"shared_domain"`
+	PublicURL               string `json:"public_url,omitempty"`
+	SlugRegistrationEnabled bool   `json:"slug_registration_enabled" doc:"Whether agents can be made on the shared domain."`
+}
+
+type server struct {
+	Config
+	mux      *http.ServeMux
+	api      huma.API
+	inFlight chan struct{}
+}
+
+// New returns the handler for every HTTP route.
+func New(cfg Config) http.Handler {
+	s := &server{Config: cfg, mux: http.NewServeMux(), inFlight: make(chan struct{}, maxRequestsInFlight)}
+	s.api = humago.New(s.mux, humaConfig(cfg.Info.Version))
+	s.routeAccount()
+	s.routeDomains()
+	s.routeAgents()
+	s.routeSending()
+	s.routeMessages()
+	s.routeReviews()
+	s.routeAdmin()
+
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.api.OpenAPI()) })
+	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {
+		body, err := document()
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, json.RawMessage(body))
+	})
+	s.mux.HandleFunc("GET /api/health", s.health)
+	s.mux.HandleFunc("/", s.noRoute)
+	return s
+}
+
+// exchange is what is known of a request apart from its typed input.
+type exchange struct {
+	id        string
+	request   *http.Request
+	principal any
+	body      []byte
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{id: id.New("req")}
+	r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
+	x.request = r
+	w.Header().Set("X-Request-Id", x.id)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	started := time.Now()
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+		s.Log.Debug("request", "request_id", x.id, "route", r.Pattern, "took", time.Since(started))
+	}()
+	select {
+	case s.inFlight <- struct{}{}:
+		defer func() { <-s.inFlight }()
+	default:
+		s.fail(w, r, fault.Busy("too many requests are in flight"))
+		return
+	}
+	if err := checkTarget(r); err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+func checkTarget(r *http.Request) error {
+	query, err := url.QueryUnescape(r.URL.RawQuery)
+	if err != nil {
+		return fault.Invalid("query", "it holds a %% that starts no escape; write %%25")
+	}
+	for location, text := range map[string]string{"path": r.URL.Path, "query": query, "header.Idempotency-Key": r.Header.Get("Idempotency-Key")} {
+		if err := checkText(location, []byte(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) health(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+	defer cancel()
+	if err := s.Ready(ctx); err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Status string `json:"status"`
+	}{"ok"})
+}
+
+func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		s.fail(w, r, fault.NotFound.New("no such route; /openapi.json lists them"))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	s.fail(w, r, fault.MethodNotAllowed.New("this route takes %s", strings.Join(allowed, ", ")))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = huma.DefaultJSONFormat.Marshal(w, body) // it fails only if the client has gone
+}

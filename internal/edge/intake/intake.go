@@ -1,0 +1,50 @@
+// Package intake bounds the memory that request bodies and incoming mail hold, all together.
+package intake
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+)
+
+const firstReadBytes = 8 << 10
+
+// ErrTooLarge is returned for input beyond the limit given to Read.
+var ErrTooLarge = errors.New("too large")
+
+// Budget is a number of bytes shared by all readers.
+type Budget struct{ free *semaphore.Weighted }
+
+// NewBudget returns a budget of so many bytes.
+func NewBudget(bytes int64) *Budget { return &Budget{semaphore.NewWeighted(bytes)} }
+
+// Read reads r to its end. Room is taken as bytes arrive, so a slow sender holds only what it has
+// sent, and when there is none it fails at once. Call release when done, whatever the error.
+func (b *Budget) Read(r io.Reader, limit int) (data []byte, release func(), err error) {
+	held := 0
+	release = func() { b.free.Release(int64(held)) }
+	for len(data) <= limit {
+		if len(data) == held {
+			more := min(max(held, firstReadBytes), limit+1-held)
+			if !b.free.TryAcquire(int64(more)) {
+				return nil, release, fault.Busy("the buffer for incoming requests and mail is full")
+			}
+			held += more
+			data = slices.Grow(data, more)
+		}
+		n, err := r.Read(data[len(data):held])
+		data = data[:len(data)+n]
+		switch {
+		case len(data) > limit:
+		case errors.Is(err, io.EOF):
+			return data, release, nil
+		case err != nil:
+			return nil, release, err
+		}
+	}
+	return nil, release, ErrTooLarge
+}

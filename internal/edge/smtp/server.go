@@ -1,0 +1,112 @@
+// Package smtp receives mail for agents. It has no AUTH and takes no other recipient, so it cannot relay.
+package smtp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+
+	"github.com/emersion/go-smtp"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/inbound"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+)
+
+// Config is what the receiver is built from.
+type Config struct {
+	Inbound  *inbound.Service
+	Intake   *intake.Budget
+	Log      *slog.Logger
+	Hostname string
+}
+
+// Server is an SMTP receiver.
+type Server struct {
+	cfg      Config
+	smtp     *smtp.Server
+	listener *guardedListener
+}
+
+// New returns a receiver for the connections of a listener.
+func New(cfg Config, listener net.Listener) *Server {
+	s := &Server{cfg: cfg, listener: guard(listener)}
+	s.smtp = smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
+		return &session{Config: &s.cfg, conn: guardOf(c.Conn())}, nil
+	}))
+	s.smtp.Domain = cfg.Hostname
+	s.smtp.MaxRecipients = inbound.MaxRecipients
+	// The library refuses a message of exactly its limit.
+	s.smtp.MaxMessageBytes = inbound.MaxMessageBytes + 1
+	// Real mail has lines of any length. The guard bounds commands.
+	s.smtp.MaxLineLength = 0
+	s.smtp.WriteTimeout = idleTimeout
+	s.smtp.ErrorLog = slog.NewLogLogger(cfg.Log.Handler(), slog.LevelWarn)
+	return s
+}
+
+// Serve runs until Shutdown.
+func (s *Server) Serve() error { return s.smtp.Serve(s.listener) }
+
+// Shutdown lets the messages that are arriving finish until ctx ends, and says 421 to everybody else.
+func (s *Server) Shutdown(ctx context.Context) error {
+	defer context.AfterFunc(ctx, s.listener.cut)()
+	s.listener.drain()
+	return s.smtp.Shutdown(context.WithoutCancel(ctx))
+}
+
+type session struct {
+	*Config
+	conn     *guardedConn
+	envelope inbound.Envelope
+}
+
+func (s *session) Reset()        { s.envelope = inbound.Envelope{} }
+func (s *session) Logout() error { return nil }
+
+func (s *session) Mail(from string, _ *smtp.MailOptions) error {
+	s.envelope.From = from
+	return nil
+}
+
+func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	return s.reply("RCPT", s.Inbound.AddRecipient(context.Background(), &s.envelope, to))
+}
+
+func (s *session) Data(r io.Reader) error {
+	defer s.conn.receiveMessage()()
+	envelope := s.envelope
+	raw, release, err := s.Intake.Read(r, inbound.MaxMessageBytes)
+	defer release()
+	switch {
+	case errors.Is(err, intake.ErrTooLarge), errors.Is(err, smtp.ErrDataTooLarge):
+		return refusal(552, smtp.EnhancedCode{5, 3, 4}, "The message is larger than 25 MiB")
+	case fault.LimitsUnavailable.Is(err):
+		return s.reply("DATA", err)
+	case err != nil:
+		return refusal(451, smtp.EnhancedCode{4, 4, 2}, "The message did not arrive whole")
+	}
+	return s.reply("DATA", s.Inbound.Receive(context.Background(), envelope, raw))
+}
+
+// reply translates an error. Whatever is not known to be final is temporary, so the sender keeps the mail.
+func (s *session) reply(command string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, inbound.ErrOtherAccount):
+		return refusal(452, smtp.EnhancedCode{4, 5, 3}, "Send to this recipient in a separate transaction")
+	case fault.NotFound.Is(err) && command == "RCPT":
+		return refusal(550, smtp.EnhancedCode{5, 1, 1}, "No such recipient here")
+	case fault.LimitExceeded.Is(err):
+		return refusal(452, smtp.EnhancedCode{4, 2, 2}, "The mailbox is full; try again later")
+	}
+	fault.From(err).Log(s.Log, "incoming mail deferred", "command", command, "client", s.conn.RemoteAddr())
+	return refusal(451, smtp.EnhancedCode{4, 3, 0}, "The message cannot be stored just now; try again later")
+}
+
+func refusal(code int, enhanced smtp.EnhancedCode, text string) error {
+	return &smtp.SMTPError{Code: code, EnhancedCode: enhanced, Message: text}
+}
