@@ -33,6 +33,15 @@ func humaConfig(version string) huma.Config {
 	return config
 }
 
+// allowNullObjects corrects the document where a required object may be null, which tags cannot say.
+func allowNullObjects(document *huma.OpenAPI) {
+	for _, schema := range document.Components.Schemas.Map() {
+		if object, ok := schema.Properties["authentication"]; ok {
+			schema.Properties["authentication"] = &huma.Schema{AnyOf: []*huma.Schema{object, {Type: "null"}}}
+		}
+	}
+}
+
 type capSchema struct{}
 
 func (capSchema) Schema(huma.Registry) *huma.Schema {

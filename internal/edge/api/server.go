@@ -61,6 +61,7 @@ func New(cfg Config) http.Handler {
 	s.routeMessages()
 	s.routeReviews()
 	s.routeAdmin()
+	allowNullObjects(s.api.OpenAPI())
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.api.OpenAPI()) })
 	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {

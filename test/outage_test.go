@@ -1,0 +1,151 @@
+package test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+func TestWithoutItsDatabaseItRefusesAndThenRecovers(t *testing.T) {
+	t.Parallel()
+	g := rig.OnPostgres(t, rig.Options{Proxied: true})
+	agent := g.NewAgent(nil)
+	midway, err := g.Dial()
+	rig.Check(t, err)
+	rig.Check(t, midway.Mail("a@sender.test"))
+	rig.Check(t, midway.Rcpt(agent.Email))
+
+	g.Proxy.SetDown(true)
+	for range g.Servers {
+		refused := agent.Send(rig.Note()).Refused(503, "limits_unavailable").Is("error.details.retry_after_seconds", 1)
+		wantEqual(t, "Retry-After", refused.Header.Get("Retry-After"), "1")
+	}
+	agent.Get("/api/health").Want(503)
+	wantPrefix(t, g.Deliver("a@sender.test", rig.Letter("at RCPT", 0), agent.Email), "451 4.3.0")
+	wantPrefix(t, rig.Reply(rig.SendData(midway, rig.Letter("at DATA", 0))), "451 4.3.0")
+	for _, cause := range []string{"database_unreachable", "look up the API key", "look up the recipient", "ledger transaction"} {
+		awaitLog(t, g, cause)
+	}
+
+	g.Proxy.SetDown(false)
+	for range g.Servers {
+		agent.Queue(rig.Note())
+	}
+	agent.Receive(rig.Letter("after", 0))
+	g.Relay.Await(2)
+	agent.List("").Items(1)
+}
+
+func TestALockedLedgerRefusesAndThenRecovers(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		intruder, err := g.DB.Begin()
+		rig.Check(t, err)
+		_, err = intruder.Exec(`UPDATE accounts SET email = email`)
+		rig.Check(t, err)
+		if g.Postgres {
+			agent.Send(rig.Note()).Refused(503, "limits_unavailable")
+		} else {
+			wantPrefix(t, g.Deliver("a@sender.test", rig.Letter("locked", 0), agent.Email), "451 4.3.0")
+		}
+		rig.Check(t, intruder.Rollback())
+		awaitLog(t, g, "database_locked")
+		agent.Queue(rig.Note())
+		agent.List("direction=all").Items(1)
+	})
+}
+
+func TestACommitWhoseAnswerIsLostCountsOnce(t *testing.T) {
+	t.Parallel()
+	g := rig.OnPostgres(t, rig.Options{Proxied: true, Servers: 1})
+	g.SetClock(midMonth)
+	agent := g.NewAgent(nil)
+	for i, committed := range []bool{true, false, true, false} {
+		marker := fmt.Sprintf("cut here %d", i)
+		g.Proxy.CutAt(marker, committed)
+		agent.Send(rig.Plus(rig.Note(agent.Email), J{"subject": marker})).Want(200)
+		wantEqual(t, "the connection was cut", g.Proxy.Sprung(), true)
+		agent.List("").Items(i + 1)
+		agent.Account.Uses("messages_month", i+1)
+	}
+	wantEqual(t, "commits found not to have happened", g.Count(`SELECT COUNT(*) FROM commit_receipts WHERE voided`), 2)
+}
+
+func TestOneRequestsErrorSparesItsNeighbours(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		// The database itself now fails one kind of insert, as it does when the disk is full.
+		if g.Postgres {
+			g.Exec(`CREATE FUNCTION poison() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`)
+			g.Exec(`CREATE TRIGGER poison BEFORE INSERT ON messages FOR EACH ROW WHEN (NEW.subject = 'poison') EXECUTE FUNCTION poison()`)
+		} else {
+			g.Exec(`CREATE TRIGGER poison BEFORE INSERT ON messages WHEN NEW.subject = 'poison' BEGIN SELECT RAISE(ABORT, 'poison'); END`)
+			g.Servers[0].ExpectInternalErrors()
+		}
+		answers := rig.Together(60, func(i int) Response {
+			return agent.Send(rig.Plus(rig.Note(), J{"subject": []string{"poison", "fine", "fine"}[i%3]}))
+		})
+		rig.Tally(t, answers, map[int]int{202: 40, map[bool]int{true: 503, false: 500}[g.Postgres]: 20})
+		agent.Account.Uses("messages_month", 40)
+		g.Relay.Await(40)
+	})
+}
+
+func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, usual)
+	agent, server := g.NewAgent(nil), g.Servers[0]
+	journal, err := os.Stat(filepath.Join(g.DataDir, "postmeter.db-wal"))
+	rig.Check(t, err)
+	server.LimitFileSize(uint64(journal.Size()) + 500_000)
+
+	stored, reply := -1, "250"
+	for ; reply == "250"; stored++ {
+		reply = g.Deliver("a@sender.test", rig.Letter(fmt.Sprint(stored), 50_000), agent.Email)
+	}
+	wantPrefix(t, reply, "451 4.3.0")
+	agent.Send(rig.Plus(rig.Note(), J{"text": strings.Repeat("x", 200_000)})).Refused(503, "limits_unavailable")
+	agent.Message(agent.List("").Items(stored).Str("items.0.id"))
+
+	server.LimitFileSize(0)
+	agent.Receive(rig.Letter("room again", 50_000))
+	server.Kill()
+	server.Start()
+	agent.List("read_status=all").Items(stored + 1)
+}
+
+func TestOverloadIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--buffer-mib", "48"}})
+	agent := g.NewAgent(nil)
+	// Uploads that never finish take the whole buffer.
+	var uploads []net.Conn
+	upload := func(bytes int) {
+		conn, err := net.Dial("tcp", g.Servers[0].HTTP())
+		rig.Check(t, err)
+		uploads = append(uploads, conn)
+		_, err = fmt.Fprintf(conn, "POST %s/messages HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+			agent.Path, agent.Key, 40<<20, strings.Repeat(" ", bytes))
+		rig.Check(t, err)
+	}
+	upload(31 << 20)
+	upload(15 << 20)
+	var refused Response
+	rig.Eventually(t, "the buffer is full", func() bool {
+		refused = agent.Send(rig.Note())
+		return refused.Status != 202
+	})
+	refused.Refused(503, "limits_unavailable").Has("error.message", "overloaded")
+	wantEqual(t, "Retry-After", refused.Header.Get("Retry-After"), "1")
+	wantPrefix(t, g.Deliver("a@sender.test", rig.Letter("busy", 0), agent.Email), "451")
+
+	for _, conn := range uploads {
+		rig.Check(t, conn.Close())
+	}
+	rig.Eventually(t, "there is room again", func() bool { return agent.Send(rig.Note()).Status == 202 })
+}

@@ -1,0 +1,256 @@
+package rig
+
+import (
+	"bytes"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/mail"
+	"net/textproto"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// HangUp, as a reply, closes the connection instead.
+const HangUp = "hang up"
+
+// RelayOptions vary the relay.
+type RelayOptions struct {
+	TLS          string // "", "starttls" or "implicit"
+	Auth         string // the mechanism that it demands: "", "PLAIN" or "LOGIN"
+	NoPipelining bool
+	Query        string // appended to its URL
+	// MaxConnections has further connections greeted with 421.
+	MaxConnections int64
+}
+
+// Relay is an SMTP server that keeps what it is given and misbehaves on request.
+type Relay struct {
+	URL, CertFile string
+	// Connections counts those that it has served.
+	Connections atomic.Int64
+
+	t        testing.TB
+	options  RelayOptions
+	tls      *tls.Config
+	conns    connections
+	open     atomic.Int64
+	down     atomic.Bool
+	rejected atomic.Bool
+	onRcpt   atomic.Pointer[func(string) string]
+	onData   atomic.Pointer[func(Mail) string]
+
+	mu   sync.Mutex
+	mail []Mail
+}
+
+// Mail is one SMTP transaction.
+type Mail struct {
+	From    string
+	To      []string
+	Raw     []byte
+	Secured bool
+}
+
+// Header returns one of the message's headers, undecoded.
+func (m Mail) Header(name string) string {
+	message, err := mail.ReadMessage(bytes.NewReader(m.Raw))
+	if err != nil {
+		return ""
+	}
+	return message.Header.Get(name)
+}
+
+func newRelay(t testing.TB, options RelayOptions) *Relay {
+	certFile, keyFile := WriteCertificate(t, t.TempDir(), "relay")
+	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	Check(t, err)
+	r := &Relay{t: t, options: options, CertFile: certFile, tls: &tls.Config{Certificates: []tls.Certificate{certificate}}}
+	scheme, login := "smtp", ""
+	if options.TLS == "implicit" {
+		scheme = "smtps"
+	}
+	if options.Auth != "" {
+		login = "gateway:s3cr%2Ft@"
+	}
+	r.URL = scheme + "://" + login + acceptEach(t, &r.conns, r.serve) + options.Query
+	return r
+}
+
+// SetDown has the relay drop every connection, or ends that.
+func (r *Relay) SetDown(down bool) {
+	if r.down.Store(down); down {
+		r.conns.cut()
+	}
+}
+
+// DropConnections closes the connections that are open.
+func (r *Relay) DropConnections() { r.conns.cut() }
+
+// RejectLogins has the relay refuse the right password, or ends that.
+func (r *Relay) RejectLogins(reject bool) { r.rejected.Store(reject) }
+
+// OnRcpt sets the reply to each recipient; "" accepts.
+func (r *Relay) OnRcpt(reply func(to string) string) { r.onRcpt.Store(&reply) }
+
+// OnData sets the reply to each message; "" accepts. A message is kept unless the reply refuses it.
+func (r *Relay) OnData(reply func(Mail) string) { r.onData.Store(&reply) }
+
+// Mail returns what the relay has kept.
+func (r *Relay) Mail() []Mail {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.mail)
+}
+
+// Await waits until the relay has kept n messages, and fails if it has more.
+func (r *Relay) Await(n int) []Mail {
+	r.t.Helper()
+	Eventually(r.t, fmt.Sprintf("the relay has %d messages", n), func() bool { return len(r.Mail()) >= n })
+	kept := r.Mail()
+	if len(kept) != n {
+		r.t.Fatalf("the relay has %d messages, want %d", len(kept), n)
+	}
+	return kept
+}
+
+type relaySession struct {
+	*Relay
+	conn          net.Conn
+	text          *textproto.Conn
+	secured       bool
+	authenticated bool
+	current       Mail
+}
+
+func (r *Relay) serve(conn net.Conn) {
+	if r.down.Load() {
+		return
+	}
+	s := &relaySession{Relay: r, conn: conn, text: textproto.NewConn(conn), authenticated: r.options.Auth == ""}
+	defer r.open.Add(-1)
+	if open := r.open.Add(1); r.options.MaxConnections > 0 && open > r.options.MaxConnections {
+		s.say("421 too many connections")
+		return
+	}
+	r.Connections.Add(1)
+	if r.options.TLS == "implicit" {
+		s.secure()
+	}
+	for reply := "220 relay.test"; reply != HangUp; {
+		s.say(reply)
+		line, err := s.text.ReadLine()
+		if err != nil {
+			return
+		}
+		verb, argument, _ := strings.Cut(line, " ")
+		reply = s.answer(verb, argument)
+	}
+}
+
+func (s *relaySession) say(reply string) {
+	if reply != "" {
+		_ = s.text.PrintfLine("%s", reply)
+	}
+}
+
+func (s *relaySession) secure() {
+	s.text, s.secured = textproto.NewConn(tls.Server(s.conn, s.tls)), true
+}
+
+func (s *relaySession) answer(verb, argument string) string {
+	_, path, _ := strings.Cut(argument, "<")
+	path = path[:max(0, strings.LastIndex(path, ">"))]
+	switch {
+	case verb == "EHLO":
+		return s.extensions()
+	case verb == "STARTTLS":
+		s.say("220 go ahead")
+		s.secure()
+		return ""
+	case verb == "AUTH":
+		return s.login(argument)
+	case verb == "QUIT":
+		s.say("221 bye")
+		return HangUp
+	case !s.authenticated:
+		return "530 5.7.0 authentication required"
+	case verb == "MAIL", verb == "RSET":
+		s.current = Mail{From: path, Secured: s.secured}
+		return "250 ok"
+	case verb == "RCPT":
+		if hook := s.onRcpt.Load(); hook != nil {
+			if reply := (*hook)(path); reply != "" {
+				return reply
+			}
+		}
+		s.current.To = append(s.current.To, path)
+		return "250 ok"
+	case verb == "DATA" && len(s.current.To) > 0:
+		return s.data()
+	}
+	return "503 5.5.1 not now"
+}
+
+func (s *relaySession) extensions() string {
+	reply := "250-relay.test\r\n"
+	if !s.options.NoPipelining {
+		reply += "250-PIPELINING\r\n250-SMTPUTF8\r\n"
+	}
+	if s.options.TLS == "starttls" && !s.secured {
+		reply += "250-STARTTLS\r\n"
+	} else if s.options.Auth != "" {
+		reply += "250-AUTH " + s.options.Auth + "\r\n"
+	}
+	return reply + "250 8BITMIME"
+}
+
+func (s *relaySession) login(argument string) string {
+	decode := func(text string) string {
+		plain, _ := base64.StdEncoding.DecodeString(text)
+		return string(plain)
+	}
+	mechanism, initial, _ := strings.Cut(argument, " ")
+	given := decode(initial)
+	if mechanism == "LOGIN" {
+		for _, prompt := range []string{"VXNlcm5hbWU6", "UGFzc3dvcmQ6"} {
+			s.say("334 " + prompt)
+			line, _ := s.text.ReadLine()
+			given += "\x00" + decode(line)
+		}
+	}
+	if s.authenticated = given == "\x00gateway\x00s3cr/t" && mechanism == s.options.Auth && !s.rejected.Load(); !s.authenticated {
+		return "535 5.7.8 bad credentials"
+	}
+	return "235 welcome"
+}
+
+func (s *relaySession) data() string {
+	s.say("354 go ahead")
+	for {
+		line, err := s.text.R.ReadBytes('\n')
+		if err != nil {
+			return HangUp
+		}
+		if string(line) == ".\r\n" {
+			break
+		}
+		s.current.Raw = append(s.current.Raw, bytes.TrimPrefix(line, []byte("."))...)
+	}
+	reply := "250 2.0.0 queued"
+	if hook := s.onData.Load(); hook != nil {
+		if chosen := (*hook)(s.current); chosen != "" {
+			reply = chosen
+		}
+	}
+	if reply == HangUp || reply[0] == '2' {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.mail = append(s.mail, s.current)
+	}
+	return reply
+}
