@@ -23,6 +23,8 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 30
+    gosec:
+      excludes: [G104] # errcheck does this, and knows that a buffer cannot fail
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -56,6 +58,9 @@ linters:
       # Tests start programs, write their own files and use seeded randomness.
       - path: (_test\.go|^test/)
         linters: [gosec]
+      # Every scenario has the same signature.
+      - path: ^test/
+        text: "unused-parameter: parameter 't'"
 
 formatters:
   enable: [gofmt, goimports]

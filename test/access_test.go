@@ -2,6 +2,7 @@ package test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -19,6 +20,13 @@ type probe struct {
 	// sibling is what a sibling agent's key gets from a route that agent keys may call; 403 if zero.
 	// stranger is what another account gets; 404 if zero on a route with a parameter.
 	sibling, stranger int
+}
+
+func (p probe) call(c rig.Client, op rig.Operation, email, id string) Response {
+	fill := strings.NewReplacer("{email}", email, "{domain}", "victim.test", "{id}", id,
+		"{index}", "0", "{address}", "victim@outside.test", "{code}", "default")
+	body, _ := json.Marshal(rig.Plus(J{}, p.body))
+	return c.Do(op.Method, fill.Replace(op.Path)+"?"+p.query, fill.Replace(string(body)))
 }
 
 var openProtection = J{"inbound": J{"gate": J{}, "scan": J{}}, "outbound": J{"gate": J{}, "scan": J{}}, "holds": J{}}
@@ -95,16 +103,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 		for _, op := range g.Operations() {
 			p, listed := probes[op.ID]
 			call := func(c rig.Client, email string) Response {
-				fill := strings.NewReplacer("{email}", email, "{domain}", "victim.test", "{id}", cmp.Or(things[p.id], victim.Account.ID),
-					"{index}", "0", "{address}", "victim@outside.test", "{code}", "default", "{alias}", "welcome")
-				body := J{}
-				for name, value := range p.body {
-					if text, ok := value.(string); ok {
-						value = fill.Replace(text)
-					}
-					body[name] = value
-				}
-				return c.Do(op.Method, fill.Replace(op.Path)+"?"+p.query, body)
+				return p.call(c, op, email, cmp.Or(things[p.id], victim.Account.ID))
 			}
 			if op.Scope == "none" {
 				continue

@@ -87,14 +87,14 @@ func Shared[T any](tx *Tx, key string, load func(*T)) *T {
 		kind *T
 		key  string
 	}
-	if value, ok := tx.shared[typedKey{key: key}].(*T); ok {
+	if value, ok := tx.shared[typedKey{nil, key}].(*T); ok {
 		return value
 	}
 	if tx.shared == nil {
 		tx.shared = map[any]any{}
 	}
 	value := new(T)
-	tx.shared[typedKey{key: key}] = value
+	tx.shared[typedKey{nil, key}] = value
 	load(value)
 	return value
 }

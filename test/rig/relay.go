@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// HangUp, as a reply, closes the connection instead.
+// HangUp is the reply that closes the connection instead of answering.
 const HangUp = "hang up"
 
 // RelayOptions vary the relay.

@@ -30,8 +30,9 @@ func (l Limits) of(resource Resource) Cap {
 		return l.MaxMessagesMonth
 	case MessagesDay:
 		return l.MaxMessagesDay
+	default:
+		panic("there is no cap on " + resource)
 	}
-	panic("unknown resource " + resource)
 }
 
 type meterKey struct {
