@@ -1,0 +1,168 @@
+package htmltext
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+const white = "#ffffff"
+
+type attributes struct {
+	href, alt                                string
+	style, class, id, media, color, backdrop string // in lower case
+	hidden                                   bool
+}
+
+// readAttributes keeps the first of each name, as browsers do.
+func readAttributes(tokens *html.Tokenizer) (a attributes) {
+	for more := true; more; {
+		var name, value []byte
+		name, value, more = tokens.TagAttr()
+		keep := func(field *string) { *field = cmp.Or(*field, normalise(string(value))) }
+		switch string(name) {
+		case "href":
+			a.href = cmp.Or(a.href, string(value))
+		case "alt":
+			a.alt = cmp.Or(a.alt, string(value))
+		case "style":
+			keep(&a.style)
+		case "class":
+			keep(&a.class)
+		case "id":
+			keep(&a.id)
+		case "media":
+			keep(&a.media)
+		case "color", "text":
+			keep(&a.color)
+		case "bgcolor":
+			keep(&a.backdrop)
+		case "background":
+			a.backdrop = "url()"
+		case "hidden":
+			a.hidden = true
+		}
+	}
+	return a
+}
+
+// look is how an element's text appears.
+type look struct {
+	removed bool // nothing inside can undo this
+	// An element inside can undo these. Layouts often set font-size:0 on a cell to close gaps.
+	invisible, tiny, blended bool
+	preformatted             bool
+	color, background        string
+}
+
+func (l look) visible() bool { return !l.removed && !l.invisible && !l.tiny && !l.blended }
+
+func lookOf(t tag, a *attributes, l look, sheet *styleSheet) look {
+	l.removed = l.removed || t.isUnrendered()
+	l.preformatted = l.preformatted || t.atom == atom.Pre || t.atom == atom.Textarea
+	if l.removed || len(sheet.rules) == 0 && *a == (attributes{}) {
+		return l
+	}
+	var d declarations
+	d[color].value, d[background].value = a.color, a.backdrop
+	if a.hidden {
+		d[display].value = "none"
+	}
+	if t.atom == atom.A && a.href != "" {
+		d[color].value = "blue"
+	}
+	sheet.match(&d, t, a)
+	d.read(a.style)
+
+	l.removed = removes(&d)
+	if value := d[visibility].value; value != "" && value != "inherit" {
+		l.invisible = value == "hidden" || value == "collapse"
+	}
+	if size := d[fontSize].value; size != "" && size != "inherit" {
+		_, unit, _ := length(size)
+		l.tiny = isTiny(size) || l.tiny && (unit == "em" || unit == "%")
+	}
+	if value := d[whiteSpace].value; value != "" {
+		l.preformatted = strings.HasPrefix(value, "pre")
+	}
+	l.paint(d[color].value, d[background].value, sheet.setsColors)
+	return l
+}
+
+// paint notes text in the colour of what lies behind it. A style sheet can set either colour by
+// rules that we skip, so with one, only an element that sets both itself counts.
+func (l *look) paint(text, behind string, unsure bool) {
+	if text == "" && behind == "" {
+		return
+	}
+	if text != "" && text != "inherit" {
+		l.color = canonicalColor(text)
+	}
+	if behind = canonicalColor(behind); behind != "" && behind != "transparent" && behind != "none" && behind != "inherit" {
+		l.background = behind
+	}
+	// Transparent text over an image or a gradient is usually filled with it.
+	isClear := l.color == "transparent" && !strings.Contains(l.background, "(")
+	l.blended = isClear || l.color == l.background && (!unsure || text != "" && behind != "")
+}
+
+func removes(d *declarations) bool {
+	level, _, hasOpacity := length(d[opacity].value)
+	clips := d[overflow].value == "hidden" || d[overflow].value == "clip"
+	flat, narrow := isTiny(d[height].value), isTiny(d[width].value)
+	placed := d[position].value != "" && d[position].value != "static"
+	return d[display].value == "none" ||
+		hasOpacity && level < 0.05 ||
+		clips && (flat || narrow) ||
+		placed && isFarOff(d[offset].value) || isFarOff(d[textIndent].value) ||
+		isEmptyClip(d[clip].value)
+}
+
+func isEmptyClip(value string) bool {
+	if edges, ok := strings.CutPrefix(value, "rect("); ok {
+		return strings.Trim(edges, "01px, )") == "" && !strings.Contains(edges, "10")
+	}
+	return value == "inset(50%)" || value == "inset(100%)"
+}
+
+// length reads the number and unit that a value starts with.
+func length(value string) (number float64, unit string, ok bool) {
+	rest := strings.TrimLeft(value, "+-.0123456789")
+	if len(rest) == len(value) {
+		return 0, "", false
+	}
+	number, err := strconv.ParseFloat(value[:len(value)-len(rest)], 64)
+	if end := strings.IndexAny(rest, " /"); end >= 0 {
+		rest = rest[:end]
+	}
+	return number, rest, err == nil
+}
+
+func isTiny(value string) bool {
+	number, unit, ok := length(value)
+	return ok && (number == 0 || number > 0 && (number <= 1 && (unit == "px" || unit == "pt" || unit == "%") || number < 0.1))
+}
+
+func isFarOff(value string) bool {
+	number, _, _ := length(value)
+	return number <= -999
+}
+
+// canonicalColor gives the usual spellings of a colour one form.
+func canonicalColor(value string) string {
+	value = strings.ReplaceAll(value[:min(len(value), maxValueBytes)], " ", "")
+	switch {
+	case value == "white", value == "rgb(255,255,255)":
+		return white
+	case value == "black", value == "rgb(0,0,0)":
+		return "#000000"
+	case strings.HasPrefix(value, "rgba(") && strings.HasSuffix(value, ",0)"):
+		return "transparent"
+	case len(value) == 4 && value[0] == '#':
+		return string([]byte{'#', value[1], value[1], value[2], value[2], value[3], value[3]})
+	}
+	return value
+}
