@@ -1,0 +1,185 @@
+// Package history separates what the writer of a message added from the older mail that it quotes.
+// Losing new text is worse than keeping old text, so whatever is doubtful stays.
+package history
+
+import "strings"
+
+// Message is what Strip needs to know.
+type Message struct {
+	Subject      string
+	Text         string // with \n line ends
+	HasReference bool   // it has In-Reply-To or References
+}
+
+// maxChecks bounds the pattern matches for one message. The text after the last is kept.
+const maxChecks = 2000
+
+// Strip returns the text without its quoted history. Answers between quotes stay, and so does
+// forwarded mail, which is new to the reader.
+func Strip(m Message) string {
+	if forwardSubject.MatchString(m.Subject) {
+		return trim(m.Text)
+	}
+	s := stripper{isReply: m.HasReference || IsReply(m.Subject)}
+	s.strip(m.Text)
+	if kept := trim(string(s.kept)); kept != "" {
+		return kept
+	}
+	return trim(m.Text)
+}
+
+// IsReply reports whether a subject starts with "Re:" or its like in another language.
+func IsReply(subject string) bool { return replySubject.MatchString(subject) }
+
+// trim removes blank lines at both ends but keeps the first line's indent.
+func trim(text string) string {
+	text = strings.TrimRight(text, blanks)
+	indent := len(text) - len(strings.TrimLeft(text, blanks))
+	return text[strings.LastIndexByte(text[:indent], '\n')+1:]
+}
+
+const blanks = " \t\n\u00A0\u3000"
+
+type stripper struct {
+	isReply    bool
+	attributed bool // an attribution has been passed, so all later quotes are history
+	checks     int
+	kept       []byte
+	previous   string // the last line kept that is not blank
+}
+
+func (s *stripper) strip(text string) {
+	s.kept = make([]byte, 0, len(text))
+	for text != "" {
+		line, rest := nextLine(text)
+		switch {
+		case s.checks > maxChecks || s.isForwardMarker(line):
+			s.kept = append(s.kept, text...)
+			return
+		case line == "":
+		case isQuoted(line):
+			text = s.quote(text)
+			continue
+		default:
+			if after, ok := s.introduction(text); ok {
+				if next, _ := nextLine(skipBlank(after)); !isQuoted(next) {
+					s.endAtUnmarkedHistory(text)
+					return
+				}
+				s.attributed = true
+				s.dropRule()
+				text = skipBlank(after)
+				continue
+			}
+			s.previous = line
+		}
+		s.kept = append(s.kept, text[:len(text)-len(rest)]...)
+		text = rest
+	}
+}
+
+// quote keeps or drops the quoted block that text starts with, and returns what follows it.
+func (s *stripper) quote(text string) (rest string) {
+	rest = text
+	for after := text; after != ""; {
+		var line string
+		if line, after = nextLine(after); isQuoted(line) {
+			rest = after
+		} else if line != "" {
+			break
+		}
+	}
+	block := text[:len(text)-len(rest)]
+	if !s.attributed {
+		// Apple Mail puts the attribution inside the quote.
+		_, s.attributed = s.attribution(unquotedStart(block))
+	}
+	// Without an attribution, a quote that a sentence leads into is the writer's own material: a
+	// command, say, or a passage from a document.
+	isLedInto := strings.HasSuffix(s.previous, ":") || strings.HasSuffix(s.previous, "：")
+	if !s.attributed && (!s.isReply || isLedInto || s.historyFollows(rest)) {
+		s.kept = append(s.kept, block...)
+		return rest
+	}
+	if len(s.kept) > 1 && string(s.kept[len(s.kept)-2:]) != "\n\n" {
+		s.kept = append(s.kept, '\n')
+	}
+	s.previous = ""
+	return skipBlank(rest)
+}
+
+// historyFollows reports whether the history starts further down, which puts a quote in the new text.
+func (s *stripper) historyFollows(text string) bool {
+	const maxLines = 100
+	for range maxLines {
+		line, rest := nextLine(text)
+		if s.checks++; text == "" {
+			break
+		}
+		if line != "" && !isQuoted(line) {
+			if _, ok := s.introduction(text); ok {
+				return true
+			}
+		}
+		text = rest
+	}
+	return false
+}
+
+// endAtUnmarkedHistory drops history without quote marks, unless the writer says that there are
+// answers in it: nothing else would tell them apart.
+func (s *stripper) endAtUnmarkedHistory(history string) {
+	const maxSearchedBytes = 2 << 10
+	if answersBelow.Match(s.kept[:min(len(s.kept), maxSearchedBytes)]) {
+		s.kept = append(s.kept, history...)
+		return
+	}
+	s.dropRule()
+}
+
+// dropRule removes the horizontal line that some programs draw above the history.
+func (s *stripper) dropRule() {
+	if len(s.previous) >= 5 && strings.Trim(s.previous, "_-=") == "" {
+		end := len(s.kept)
+		for end > 0 && s.kept[end-1] != s.previous[0] {
+			end--
+		}
+		s.kept, s.previous = s.kept[:max(0, end-len(s.previous))], ""
+	}
+}
+
+// nextLine returns the first line without the space round it.
+func nextLine(text string) (line, rest string) {
+	line, rest, _ = strings.Cut(text, "\n")
+	return strings.TrimSpace(line), rest
+}
+
+func skipBlank(text string) string {
+	for text != "" {
+		line, rest := nextLine(text)
+		if line != "" {
+			break
+		}
+		text = rest
+	}
+	return text
+}
+
+// isQuoted excludes comparisons such as ">= 5", and "From" lines escaped for mbox files.
+func isQuoted(line string) bool {
+	return strings.HasPrefix(line, ">") && !strings.HasPrefix(line, ">=") && !strings.HasPrefix(line, ">From ")
+}
+
+// unquotedStart returns the first few lines of a quoted block, without their marks.
+func unquotedStart(block string) string {
+	var out strings.Builder
+	for lines := 0; block != "" && lines < maxAttributionLines; {
+		var line string
+		line, block = nextLine(block)
+		if line = strings.TrimLeft(line, "> "); line != "" || lines > 0 {
+			out.WriteString(line[:min(len(line), maxIntroductionBytes+1)] + "\n")
+			lines++
+		}
+	}
+	return out.String()
+}
