@@ -1,66 +1,100 @@
-// Package parse reads messages. It never fails: what cannot be read is left empty.
+// Package parse reads messages (RFC 5322 and MIME). It never fails: what cannot be read is left
+// empty, and what exceeds a limit is cut. Time and memory are linear in the size of the message.
 package parse
 
 import (
-	"bytes"
 	"strings"
-
-	"github.com/jhillyerd/enmime/v2"
+	"time"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/parse/codes"
+	"github.com/postmeter/postmeter/internal/mail/parse/history"
 )
 
 // Mail is a message as a reader sees it. Its strings are valid UTF-8 without NUL.
 type Mail struct {
-	From            []address.Mailbox
-	To, Cc, ReplyTo []address.Mailbox
-	Subject         string
-	MessageID       string
-	Text, HTML      string
-	Attachments     []Attachment
+	From, To, Cc, ReplyTo []address.Mailbox
+	// AmbiguousFrom means that other software might see another author: there is not exactly one
+	// well-formed From address in a well-formed header. DMARC must not pass (RFC 7489 section 6.6.1).
+	AmbiguousFrom bool
+
+	Subject    string
+	MessageID  string // message ids are given without their angle brackets
+	InReplyTo  []string
+	References []string
+	Date       time.Time // zero if missing or unreadable
+	Automated  Automation
+
+	Text       string // the whole body, made from the HTML where there is no plain text
+	HTML       string // not sanitised
+	HiddenText string // what the HTML holds but does not show
+	Truncated  bool   // a limit cut the text or the parts
+
+	Attachments []Attachment
+
+	reportParts []*part // the children of a top-level multipart/report
 }
 
 // Attachment is a part that is not the body.
 type Attachment struct {
-	Filename    string
-	ContentType string
+	Filename    string // as the sender wrote it, so not safe as a path
+	ContentType string // a bare media type in lower case
+	Charset     string
 	ContentID   string
-	Data        []byte
+
+	content encoded
 }
 
-// Read parses a whole message.
+// Data undoes the transfer encoding and nothing else. The result is the caller's own copy.
+func (a Attachment) Data() []byte { return a.content.bytes() }
+
+// Size is the length of Data, counted without making the copy.
+func (a Attachment) Size() int { return a.content.size() }
+
+// Read parses a whole message. The result refers to raw, which must not change while it is in use.
 func Read(raw []byte) *Mail {
-	envelope, err := enmime.ReadEnvelope(bytes.NewReader(raw))
-	if err != nil {
-		return &Mail{}
-	}
+	root, truncated := readStructure(raw)
+	h, charset := root.header, headerCharset(root)
 	m := &Mail{
-		From: mailboxes(envelope, "From"), To: mailboxes(envelope, "To"),
-		Cc: mailboxes(envelope, "Cc"), ReplyTo: mailboxes(envelope, "Reply-To"),
-		Subject:   Clean(envelope.GetHeader("Subject")),
-		MessageID: Clean(strings.Trim(envelope.GetHeader("Message-ID"), "<> ")),
-		Text:      Clean(strings.ReplaceAll(envelope.Text, "\r\n", "\n")),
-		HTML:      Clean(strings.ReplaceAll(envelope.HTML, "\r\n", "\n")),
+		From:       h.mailboxes("from", charset),
+		To:         h.mailboxes("to", charset),
+		Cc:         h.mailboxes("cc", charset),
+		ReplyTo:    h.mailboxes("reply-to", charset),
+		Subject:    oneLine(decodeWords(headerText(h.get("subject"), charset)), MaxSubjectBytes),
+		MessageID:  h.id("message-id"),
+		InReplyTo:  h.ids("in-reply-to"),
+		References: h.ids("references"),
+		Date:       readDate(h.get("date")),
+		Truncated:  truncated,
 	}
-	for _, parts := range [][]*enmime.Part{envelope.Attachments, envelope.Inlines, envelope.OtherParts} {
-		for _, part := range parts {
-			m.Attachments = append(m.Attachments,
-				Attachment{Clean(part.FileName), Clean(part.ContentType), Clean(part.ContentID), part.Content})
-		}
+	m.AmbiguousFrom = !hasOneAuthor(h, m.From, charset)
+	if root.mediaType == "multipart/report" {
+		m.reportParts = root.children
 	}
+	m.Automated = automation(root, m)
+	readBody(m, root, charset)
 	return m
 }
 
-func mailboxes(envelope *enmime.Envelope, header string) []address.Mailbox {
-	parsed, _ := envelope.AddressList(header) // an unreadable list is an empty one
-	list := make([]address.Mailbox, len(parsed))
-	for i, a := range parsed {
-		list[i] = address.Mailbox{Name: Clean(a.Name), Address: Clean(address.Quote(a.Address))}
+// NewText is Text without the quoted history. When unsure, it keeps the text.
+func (m *Mail) NewText() string {
+	return history.Strip(history.Message{
+		Subject:      m.Subject,
+		Text:         m.Text,
+		HasReference: len(m.InReplyTo)+len(m.References) > 0,
+	})
+}
+
+// Codes lists the likely one-time codes in the subject and the new text, best first. It is never nil.
+func (m *Mail) Codes() []string {
+	subject := m.Subject
+	if history.IsReply(subject) {
+		subject = "" // it repeats an older message, and that message's code
 	}
-	return list
+	return codes.Find(subject, m.NewText())
 }
 
 // Clean makes text from the wire fit to store: valid UTF-8 without NUL.
 func Clean(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
+	return strings.ReplaceAll(validUTF8(text), "\x00", "")
 }

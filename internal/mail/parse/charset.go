@@ -1,0 +1,73 @@
+package parse
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	htmlcharset "golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// lookupCharset gives a label the meaning it has in browsers, or failing that in the IANA
+// registry. It returns nil for an unknown label.
+func lookupCharset(label string) encoding.Encoding {
+	if label == "" || len(label) > maxTokenBytes {
+		return nil
+	}
+	// Browsers blank out a few charsets altogether, which here would lose the message.
+	if known, err := htmlindex.Get(label); err == nil && known != encoding.Replacement {
+		return known
+	}
+	known, _ := ianaindex.MIME.Encoding(label) // nil if unknown or not implemented
+	return known
+}
+
+// toUTF8 decodes text. Without a known label it is UTF-8 if valid as that, and otherwise windows-1252.
+func toUTF8(data []byte, label string) string {
+	charset := lookupCharset(label)
+	if (charset == nil || charset == unicode.UTF8) && utf8.Valid(data) {
+		return strings.TrimPrefix(string(data), "\uFEFF")
+	}
+	if charset == nil {
+		charset = charmap.Windows1252
+	}
+	// As in browsers, a byte order mark outranks the label. Bad bytes become U+FFFD, not errors.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), data)
+	return validUTF8(string(decoded))
+}
+
+// metaCharset returns the charset that an HTML document declares for itself, if any.
+func metaCharset(document []byte) string {
+	if _, name, _ := htmlcharset.DetermineEncoding(document, ""); name != "windows-1252" {
+		return name
+	}
+	return "" // the library's answer when nothing is declared
+}
+
+// headerText reads a header that is not UTF-8 (RFC 6532) in the charset of the body.
+func headerText(value, charset string) string {
+	if utf8.ValidString(value) {
+		return value
+	}
+	return toUTF8([]byte(value), charset)
+}
+
+// headerCharset returns the first charset that the body declares and a header could be written in.
+func headerCharset(p *part) string {
+	if label := p.parameters.get("charset"); label != "" && p.disposition != "attachment" {
+		if name, _ := htmlindex.Name(lookupCharset(label)); !strings.HasPrefix(name, "utf-16") {
+			return label
+		}
+	}
+	for _, child := range p.children {
+		if label := headerCharset(child); label != "" {
+			return label
+		}
+	}
+	return ""
+}

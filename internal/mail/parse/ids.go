@@ -1,0 +1,81 @@
+package parse
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+)
+
+// id returns the first message id of a field, or its first word if it has no angle brackets.
+func (h header) id(name string) string {
+	if !h.has(name) {
+		return ""
+	}
+	for id := range angled(h.fields[name][0]) {
+		return cleanID(id)
+	}
+	word, _, _ := strings.Cut(h.get(name), " ")
+	return cleanID([]byte(word))
+}
+
+// ids returns the message ids of a field. Of too many it keeps the first, which names the thread,
+// and the newest (RFC 5537 section 3.4.4).
+func (h header) ids(name string) []string {
+	var found [][]byte
+	dropOldest := func() {
+		if len(found) > MaxReferences {
+			found = append(found[:1], found[len(found)-MaxReferences+1:]...)
+		}
+	}
+	for _, value := range h.fields[name] {
+		for id := range angled(value) {
+			if found = append(found, id); len(found) == 2*MaxReferences {
+				dropOldest()
+			}
+		}
+	}
+	if len(found) == 0 {
+		for word := range strings.FieldsSeq(h.get(name)) {
+			if strings.Contains(word, "@") {
+				found = append(found, []byte(strings.Trim(word, ",")))
+			}
+		}
+	}
+	dropOldest()
+	var ids []string
+	for _, raw := range found {
+		if id := cleanID(raw); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// angled yields what stands between each pair of angle brackets.
+func angled(value []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		start := 0
+		for i, c := range value {
+			switch {
+			case c == '<':
+				start = i + 1
+			case c == '>' && start > 0:
+				if i > start && !yield(value[start:i]) {
+					return
+				}
+				start = 0
+			}
+		}
+	}
+}
+
+// cleanID also mends an id that was folded in the middle.
+func cleanID(raw []byte) string {
+	id := bytes.Map(func(r rune) rune {
+		if isSpaceOrControl(r) || r == '<' || r == '>' {
+			return -1
+		}
+		return r
+	}, raw[:min(len(raw), MaxIDBytes)])
+	return cut(string(id), MaxIDBytes)
+}

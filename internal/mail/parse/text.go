@@ -1,0 +1,77 @@
+package parse
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+func validUTF8(text string) string {
+	if utf8.ValidString(text) { // much faster than the repair, which checks too
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// cut shortens valid UTF-8 without splitting a character.
+func cut(text string, maxBytes int) string {
+	if len(text) <= maxBytes {
+		return text
+	}
+	for maxBytes > 0 && !utf8.RuneStart(text[maxBytes]) {
+		maxBytes--
+	}
+	return text[:maxBytes]
+}
+
+// oneLine cleans and cuts a value, and turns line breaks and other controls into spaces.
+func oneLine(text string, maxBytes int) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\t' && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029') {
+			return ' '
+		}
+		return r
+	}, cut(Clean(text), maxBytes))
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func isSpaceOrControl(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+
+func unixLineEnds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+// unflow joins the lines of format=flowed text that the sender's software wrapped (RFC 3676 section 4).
+func unflow(text string, deleteSpace bool) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	const closed = -1
+	openDepth := closed // the quote depth of the paragraph that awaits its next line
+	for line := range strings.Lines(text) {
+		line, ended := strings.CutSuffix(line, "\n")
+		content := strings.TrimLeft(line, ">")
+		depth := len(line) - len(content)
+		content = strings.TrimPrefix(content, " ")
+		isSignature := content == "-- "
+		if openDepth != closed && (depth != openDepth || isSignature) {
+			out.WriteByte('\n')
+			openDepth = closed
+		}
+		if openDepth == closed && depth > 0 {
+			out.WriteString(line[:len(line)-len(content)])
+		}
+		openDepth = closed
+		if strings.HasSuffix(content, " ") && !isSignature {
+			openDepth = depth
+			if deleteSpace {
+				content = content[:len(content)-1]
+			}
+		}
+		out.WriteString(content)
+		if ended && openDepth == closed {
+			out.WriteByte('\n')
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,150 @@
+package parse
+
+import (
+	"bytes"
+	"encoding/base64"
+	"math"
+)
+
+// encoded is content in its transfer encoding (RFC 2045 section 6). The decoders of the standard
+// library stop at the first fault; these read on, as mail programs do.
+type encoded struct {
+	encoding string
+	data     []byte
+}
+
+const chunkBytes = 4096
+
+func (e encoded) bytes() []byte {
+	data, _ := e.prefix(math.MaxInt)
+	return data
+}
+
+// prefix decodes at most maxBytes into a new slice, and reports whether there was more.
+func (e encoded) prefix(maxBytes int) (data []byte, more bool) {
+	data = make([]byte, 0, min(len(e.data), maxBytes))
+	for chunk := range e.chunks {
+		if room := maxBytes - len(data); len(chunk) > room {
+			return append(data, chunk[:room]...), true
+		}
+		data = append(data, chunk...)
+	}
+	return data, false
+}
+
+func (e encoded) size() (size int) {
+	for chunk := range e.chunks {
+		size += len(chunk)
+	}
+	return size
+}
+
+// chunks yields the decoded content in pieces, each valid until the next.
+func (e encoded) chunks(yield func([]byte) bool) {
+	switch e.encoding {
+	case "base64":
+		base64Chunks(e.data, yield)
+	case "quoted-printable":
+		quotedPrintableChunks(e.data, yield)
+	default:
+		yield(e.data)
+	}
+}
+
+// base64Chunks skips what is outside the alphabet (RFC 2045 section 6.8). It reads on after padding,
+// since some senders encode each line separately, but not into a footer that a list has appended.
+func base64Chunks(data []byte, yield func([]byte) bool) {
+	letters := make([]byte, 0, min(len(data), chunkBytes))
+	var decoded []byte
+	flush := func() bool {
+		if len(letters)%4 == 1 { // too few bits for a byte
+			letters = letters[:len(letters)-1]
+		}
+		decoded, _ = base64.RawStdEncoding.AppendDecode(decoded[:0], letters) // only letters are left
+		letters = letters[:0]
+		return yield(decoded)
+	}
+	padded := false
+	for line := range bytes.Lines(data) {
+		if padded && !isBase64Line(line) {
+			break
+		}
+		for _, c := range line {
+			if isBase64Letter(c) {
+				letters = append(letters, c)
+			}
+			ended := c == '=' && len(letters) > 0
+			padded = padded || ended
+			if (ended || len(letters) == chunkBytes) && !flush() {
+				return
+			}
+		}
+	}
+	flush()
+}
+
+func isBase64Letter(c byte) bool {
+	// One bit for each byte value: branching on random letters would be several times slower.
+	const bits = "\x00\x00\x00\x00\x00\x88\xff\x03\xfe\xff\xff\x07\xfe\xff\xff\x07" +
+		"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	return bits[c/8]>>(c%8)&1 == 1
+}
+
+func isBase64Line(line []byte) bool {
+	for _, c := range bytes.TrimSpace(line) {
+		if !isBase64Letter(c) && c != '=' {
+			return false
+		}
+	}
+	return true
+}
+
+// quotedPrintableChunks drops the space that transport may add to a line, and keeps a stray equals
+// sign as it is (RFC 2045 section 6.7).
+func quotedPrintableChunks(data []byte, yield func([]byte) bool) {
+	var decoded []byte
+	for line := range bytes.Lines(data) {
+		content := bytes.TrimRight(line, "\r\n")
+		ending := line[len(content):]
+		content, soft := bytes.CutSuffix(bytes.TrimRight(content, " \t"), []byte("="))
+		if cap(decoded) < len(line) {
+			decoded = make([]byte, 0, max(len(line), 128))
+		}
+		decoded = appendUnescaped(decoded[:0], content, '=')
+		if !soft {
+			decoded = append(decoded, ending...)
+		}
+		if !yield(decoded) {
+			return
+		}
+	}
+}
+
+// appendUnescaped decodes each escape character that two hexadecimal digits follow.
+func appendUnescaped(out, text []byte, escape byte) []byte {
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == escape && i+2 < len(text) {
+			high, highOK := hexDigit(text[i+1])
+			low, lowOK := hexDigit(text[i+2])
+			if highOK && lowOK {
+				c = high<<4 | low
+				i += 2
+			}
+		}
+		out = append(out, c)
+	}
+	return out
+}
+
+func hexDigit(c byte) (value byte, ok bool) {
+	switch {
+	case '0' <= c && c <= '9':
+		return c - '0', true
+	case 'A' <= c && c <= 'F':
+		return c - 'A' + 10, true
+	case 'a' <= c && c <= 'f':
+		return c - 'a' + 10, true
+	}
+	return 0, false
+}
