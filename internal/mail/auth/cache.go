@@ -1,0 +1,137 @@
+package auth
+
+import (
+	"container/list"
+	"context"
+	"net"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// The standard resolver does not report TTLs, so lifetimes are fixed and short.
+	answerLifetime  = 30 * time.Second
+	failureLifetime = time.Second
+
+	maxCacheEntries    = 10_000
+	maxCacheBytes      = 8 << 20
+	maxLookupsInFlight = 2048 // each holds a socket
+	maxNameBytes       = 253  // RFC 1035 section 2.3.4, without the root
+)
+
+// dnsCache answers every lookup, dropping what was used least recently when it is full.
+type dnsCache struct {
+	resolver *net.Resolver
+	now      func() time.Time
+
+	mu       sync.Mutex
+	entries  map[question]*cacheEntry // those in flight too
+	answered list.List                // of *cacheEntry, the most recently used first
+	bytes    int                      // of those answered
+}
+
+type cacheEntry struct {
+	question question
+	done     chan struct{} // closed once answer is set
+	answer   answer
+	expires  time.Time
+	element  *list.Element // nil while in flight
+}
+
+func newDNSCache(resolver *net.Resolver, now func() time.Time) *dnsCache {
+	return &dnsCache{resolver: resolver, now: now, entries: map[question]*cacheEntry{}}
+}
+
+// prefetch starts a lookup without waiting for it.
+func (c *dnsCache) prefetch(kind recordType, name string) {
+	if q, ok := newQuestion(kind, name); ok {
+		c.entry(q, true)
+	}
+}
+
+// lookup waits for an answer, which callers share and must not change. Once ctx has ended, it
+// still gives the answers it has but starts no lookup.
+func (c *dnsCache) lookup(ctx context.Context, kind recordType, name string) answer {
+	q, ok := newQuestion(kind, name)
+	if !ok {
+		return answer{}
+	}
+	entry, answered := c.entry(q, ctx.Err() == nil)
+	if entry == nil {
+		return answer{failed: true}
+	}
+	if answered {
+		return entry.answer
+	}
+	select {
+	case <-entry.done:
+		return entry.answer
+	case <-ctx.Done():
+		return answer{failed: true}
+	}
+}
+
+// entry returns nil if a lookup is needed and cannot be started.
+func (c *dnsCache) entry(q question, mayStart bool) (entry *cacheEntry, answered bool) {
+	now := c.now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if entry = c.entries[q]; entry != nil {
+		if entry.element == nil {
+			return entry, false
+		}
+		if now.Before(entry.expires) {
+			c.answered.MoveToFront(entry.element)
+			return entry, true
+		}
+		c.remove(entry)
+	}
+	if !mayStart || len(c.entries)-c.answered.Len() >= maxLookupsInFlight {
+		return nil, false
+	}
+	// A copy, since the name may be a slice of something much larger.
+	entry = &cacheEntry{question: question{q.kind, strings.Clone(q.name)}, done: make(chan struct{})}
+	c.entries[entry.question] = entry
+	go c.resolve(entry)
+	return entry, false
+}
+
+// resolve belongs to no caller, so that one who gives up does not fail the rest.
+func (c *dnsCache) resolve(entry *cacheEntry) {
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+	defer cancel()
+	c.store(entry, entry.question.ask(ctx, c.resolver))
+}
+
+func (c *dnsCache) store(entry *cacheEntry, found answer) {
+	lifetime := answerLifetime
+	if found.failed {
+		lifetime = failureLifetime
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry.answer, entry.expires = found, c.now().Add(lifetime)
+	entry.element = c.answered.PushFront(entry)
+	c.bytes += entry.sizeBytes()
+	for c.answered.Len() > maxCacheEntries || c.bytes > maxCacheBytes {
+		c.remove(c.answered.Back().Value.(*cacheEntry))
+	}
+	close(entry.done)
+}
+
+func (c *dnsCache) remove(entry *cacheEntry) {
+	c.answered.Remove(entry.element)
+	c.bytes -= entry.sizeBytes()
+	delete(c.entries, entry.question)
+}
+
+// sizeBytes estimates the memory held, bookkeeping included.
+func (e *cacheEntry) sizeBytes() int {
+	const entryOverheadBytes, recordOverheadBytes = 384, 64
+	size := entryOverheadBytes + len(e.question.name) + len(e.answer.ips)*recordOverheadBytes
+	for _, text := range e.answer.texts {
+		size += recordOverheadBytes + len(text)
+	}
+	return size
+}

@@ -1,0 +1,78 @@
+// Package auth checks who sent a message (SPF, DKIM and DMARC) and signs our own with DKIM.
+//
+// Checking never fails: every fault is a verdict. A DNS failure or the time limit gives temperror
+// wherever the missing answer could have mattered. Results that a message claims for itself, as in
+// Authentication-Results, are not read.
+package auth
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+const (
+	// checkTimeout leaves room for the retry that a resolver makes, by default, after five seconds.
+	checkTimeout = 6 * time.Second
+	// maxUnicodeDomainBytes keeps absurd names from IDNA conversion, whose cost is quadratic.
+	maxUnicodeDomainBytes = 1024
+)
+
+// Input is a message and what the SMTP session said about it.
+type Input struct {
+	Raw          []byte
+	ClientIP     net.IP
+	Helo         string
+	EnvelopeFrom string // without angle brackets; empty for the null sender
+	FromDomain   string // of the one From address; empty if that is missing or ambiguous
+}
+
+// Checker authenticates messages. It is safe for concurrent use.
+type Checker struct {
+	dns *dnsCache
+}
+
+// NewChecker returns a checker with a DNS cache of its own.
+func NewChecker(resolver *net.Resolver) *Checker {
+	return &Checker{dns: newDNSCache(resolver, time.Now)}
+}
+
+// Check returns the verdicts on a message within a few seconds.
+func (c *Checker) Check(ctx context.Context, in Input) Authentication {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+
+	header := scanHeader(in.Raw)
+	fromDomain := normalDomain(in.FromDomain)
+	if header.fromFields > 1 {
+		// A signature may cover one From while the reader is shown the other (RFC 6376 section 8.15).
+		fromDomain = ""
+	}
+
+	// The three overlap, so that one slow name server does not use up the others' time.
+	policyNames := dmarcNames(fromDomain)
+	for _, name := range policyNames {
+		c.dns.prefetch(typeTXT, name)
+	}
+	dkimResults, waitForDKIM := c.startDKIM(ctx, in.Raw, header)
+	result := Authentication{SPF: c.checkSPF(ctx, in), DKIM: dkimResults}
+	policy, err := c.findPolicy(ctx, policyNames)
+	waitForDKIM()
+
+	result.applyDMARC(fromDomain, policy, err)
+	return result
+}
+
+// normalDomain returns a name in lower-case ASCII, or "" if it is not a domain name.
+func normalDomain(name string) string {
+	if name == "" || len(name) > maxUnicodeDomainBytes {
+		return ""
+	}
+	domain, err := address.Domain(name)
+	if err != nil {
+		return ""
+	}
+	return domain
+}

@@ -1,0 +1,89 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+)
+
+// errLookupFailed stands in for the resolver's own errors, which name its address.
+var errLookupFailed = errors.New("a DNS lookup failed or took too long")
+
+type recordType uint8
+
+const (
+	typeTXT recordType = iota
+	typeA
+	typeAAAA
+	typeMX
+	typePTR
+)
+
+type question struct {
+	kind recordType
+	name string // in lower case without the final dot; for typePTR, an IP address
+}
+
+// answer is empty, and has not failed, when there is no such name or record.
+type answer struct {
+	texts  []string // TXT records, each with its strings joined, or the names of MX and PTR records
+	ips    []net.IPAddr
+	failed bool
+}
+
+// newQuestion reports false for a name that cannot exist.
+func newQuestion(kind recordType, name string) (question, bool) {
+	name = strings.TrimSuffix(name, ".")
+	if name == "" || len(name) > maxNameBytes {
+		return question{}, false
+	}
+	return question{kind, strings.ToLower(name)}, true
+}
+
+func (q question) ask(ctx context.Context, resolver *net.Resolver) answer {
+	rooted := q.name + "." // keeps the host's search list out of it
+	var (
+		found answer
+		err   error
+	)
+	switch q.kind {
+	case typeTXT:
+		found.texts, err = resolver.LookupTXT(ctx, rooted)
+	case typeA:
+		found.ips, err = lookupIPs(ctx, resolver, "ip4", rooted)
+	case typeAAAA:
+		found.ips, err = lookupIPs(ctx, resolver, "ip6", rooted)
+	case typeMX:
+		var exchanges []*net.MX
+		exchanges, err = resolver.LookupMX(ctx, rooted)
+		for _, exchange := range exchanges {
+			found.texts = append(found.texts, exchange.Host)
+		}
+	case typePTR:
+		found.texts, err = resolver.LookupAddr(ctx, q.name)
+	}
+	// An error beside records only says that malformed ones were left out.
+	found.failed = err != nil && len(found.texts) == 0 && !isNotFound(err)
+	return found
+}
+
+// lookupIPs asks for one family: asked for both, the resolver hides the failure of either.
+func lookupIPs(ctx context.Context, resolver *net.Resolver, network, name string) ([]net.IPAddr, error) {
+	ips, err := resolver.LookupIP(ctx, network, name)
+	addresses := make([]net.IPAddr, len(ips))
+	for i, ip := range ips {
+		addresses[i].IP = ip
+	}
+	return addresses, err
+}
+
+// isNotFound is the only test applied to errors, since the resolver does not call every failure
+// temporary: REFUSED is one that it does not.
+func isNotFound(err error) bool {
+	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok {
+		return dnsErr.IsNotFound
+	}
+	_, onlyOtherFamily := errors.AsType[*net.AddrError](err) // as for a name in the hosts file
+	return onlyOtherFamily
+}

@@ -1,0 +1,126 @@
+package auth
+
+import (
+	"strings"
+	"unicode"
+)
+
+const maxDetailBytes = 200
+
+// Authentication holds the verdicts on one message. Its strings are short, printable ASCII.
+type Authentication struct {
+	SPF   SPFResult    `json:"spf"`
+	DKIM  []DKIMResult `json:"dkim" nullable:"false"` // in header order; never nil
+	DMARC DMARCResult  `json:"dmarc"`
+}
+
+// VerifiedDomain returns the From domain if DMARC passed, and "" otherwise.
+func (a Authentication) VerifiedDomain() string {
+	if a.DMARC.Status != DMARCPass || a.DMARC.Domain == nil {
+		return ""
+	}
+	return *a.DMARC.Domain
+}
+
+// SPFStatus is a result of RFC 7208 section 2.6.
+type SPFStatus string
+
+// The SPF results.
+const (
+	SPFPass      SPFStatus = "pass"
+	SPFFail      SPFStatus = "fail"
+	SPFNone      SPFStatus = "none"
+	SPFNeutral   SPFStatus = "neutral"
+	SPFSoftFail  SPFStatus = "softfail"
+	SPFTempError SPFStatus = "temperror"
+	SPFPermError SPFStatus = "permerror"
+)
+
+// SPFResult says whether the client may send for the envelope sender's domain.
+type SPFResult struct {
+	Status  SPFStatus `json:"status" enum:"pass,fail,none,neutral,softfail,temperror,permerror"`
+	Domain  *string   `json:"domain"`
+	Aligned *bool     `json:"aligned"` // with From; nil unless SPF passed and the alignment mode is known
+	Detail  string    `json:"detail,omitempty"`
+}
+
+// DKIMStatus is a result of RFC 8601 section 2.7.1.
+type DKIMStatus string
+
+// The DKIM results. An unsigned message has no result at all, rather than one that is DKIMNone.
+const (
+	DKIMPass      DKIMStatus = "pass"
+	DKIMFail      DKIMStatus = "fail"
+	DKIMNone      DKIMStatus = "none"
+	DKIMNeutral   DKIMStatus = "neutral"
+	DKIMPolicy    DKIMStatus = "policy"
+	DKIMTempError DKIMStatus = "temperror"
+	DKIMPermError DKIMStatus = "permerror"
+)
+
+// DKIMResult is the verdict on one signature.
+type DKIMResult struct {
+	Status   DKIMStatus `json:"status" enum:"pass,fail,none,neutral,policy,temperror,permerror"`
+	Domain   *string    `json:"domain"`
+	Selector *string    `json:"selector"`
+	Aligned  *bool      `json:"aligned"` // with From; nil unless it passed and the alignment mode is known
+	Detail   string     `json:"detail,omitempty"`
+}
+
+// DMARCStatus is a result of RFC 7489 section 11.2.
+type DMARCStatus string
+
+// The DMARC results.
+const (
+	DMARCPass      DMARCStatus = "pass"
+	DMARCFail      DMARCStatus = "fail"
+	DMARCNone      DMARCStatus = "none"
+	DMARCTempError DMARCStatus = "temperror"
+	DMARCPermError DMARCStatus = "permerror"
+)
+
+// Policy is what a domain asks receivers to do with mail that fails DMARC.
+type Policy string
+
+// The policies of RFC 7489 section 6.3.
+const (
+	PolicyNone       Policy = "none"
+	PolicyQuarantine Policy = "quarantine"
+	PolicyReject     Policy = "reject"
+)
+
+// Mechanism is a check that can make DMARC pass.
+type Mechanism string
+
+// The mechanisms of RFC 7489 section 4.1.
+const (
+	MechanismSPF  Mechanism = "spf"
+	MechanismDKIM Mechanism = "dkim"
+)
+
+// DMARCResult says whether the From domain vouches for the message.
+type DMARCResult struct {
+	Status    DMARCStatus `json:"status" enum:"pass,fail,none,temperror,permerror"`
+	Domain    *string     `json:"domain"` // the From domain, wherever its policy was found
+	Policy    *Policy     `json:"policy"`
+	AlignedBy []Mechanism `json:"aligned_by" enum:"spf,dkim" nullable:"false"` // never nil
+	Detail    string      `json:"detail,omitempty"`
+}
+
+// detailOf makes an error fit to store; a library's errors can quote a stranger's bytes.
+func detailOf(err error) string {
+	text := strings.TrimPrefix(err.Error(), "dkim: ")
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || unicode.IsControl(r) {
+			return '?'
+		}
+		return r
+	}, text[:min(len(text), maxDetailBytes)])
+}
+
+func nilIfEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return new(text)
+}
