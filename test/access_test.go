@@ -33,37 +33,49 @@ var openProtection = J{"inbound": J{"gate": J{}, "scan": J{}}, "outbound": J{"ga
 
 // probes has an entry for every operation that takes an account key or an agent key.
 var probes = map[string]probe{
-	"getAccount":            {sibling: 200, stranger: 200},
-	"getUsage":              {stranger: 200},
-	"listApiKeys":           {stranger: 200},
-	"createApiKey":          {body: J{"scope": "agent", "agent_email": "{email}"}, stranger: 404},
-	"deleteApiKey":          {id: "key", query: "confirm=DELETE"},
-	"listDomains":           {stranger: 200},
-	"registerDomain":        {body: J{"domain": "{domain}"}, stranger: 409},
-	"getDomain":             {},
-	"verifyDomain":          {},
-	"deleteDomain":          {query: "confirm=DELETE"},
-	"listAgents":            {stranger: 200},
-	"createAgent":           {body: J{"email": "intruder@{domain}"}, stranger: 400},
-	"getAgent":              {},
-	"updateAgent":           {body: J{"name": "Changed"}},
-	"deleteAgent":           {query: "confirm=DELETE&permanent=true"},
-	"restoreAgent":          {},
-	"getAgentProtection":    {},
-	"putAgentProtection":    {body: openProtection},
-	"getBudget":             {},
-	"putBudget":             {body: J{"max_messages_day": 0}},
-	"sendMessage":           {body: rig.Note()},
-	"testAgent":             {},
-	"listScheduledMessages": {stranger: 200},
-	"listMessages":          {},
-	"getMessage":            {id: "message"},
-	"deleteMessage":         {id: "message"},
-	"restoreMessage":        {id: "trashed"},
-	"listReviews":           {stranger: 200},
-	"getReview":             {id: "held"},
-	"approveReview":         {id: "held", body: J{}},
-	"rejectReview":          {id: "held", body: J{}},
+	"getAccount":             {sibling: 200, stranger: 200},
+	"getUsage":               {stranger: 200},
+	"listApiKeys":            {stranger: 200},
+	"createApiKey":           {body: J{"scope": "agent", "agent_email": "{email}"}, stranger: 404},
+	"deleteApiKey":           {id: "key", query: "confirm=DELETE"},
+	"listDomains":            {stranger: 200},
+	"registerDomain":         {body: J{"domain": "{domain}"}, stranger: 409},
+	"getDomain":              {},
+	"verifyDomain":           {},
+	"deleteDomain":           {query: "confirm=DELETE"},
+	"listAgents":             {stranger: 200},
+	"createAgent":            {body: J{"email": "intruder@{domain}"}, stranger: 400},
+	"getAgent":               {},
+	"updateAgent":            {body: J{"name": "Changed"}},
+	"deleteAgent":            {query: "confirm=DELETE&permanent=true"},
+	"restoreAgent":           {},
+	"getAgentProtection":     {},
+	"putAgentProtection":     {body: openProtection},
+	"getBudget":              {},
+	"putBudget":              {body: J{"max_messages_day": 0}},
+	"sendMessage":            {body: rig.Note()},
+	"testAgent":              {},
+	"listScheduledMessages":  {stranger: 200},
+	"listMessages":           {},
+	"getMessage":             {id: "message"},
+	"deleteMessage":          {id: "message"},
+	"restoreMessage":         {id: "trashed"},
+	"updateMessage":          {id: "message", body: J{"add_labels": []string{"changed"}}},
+	"replyToMessage":         {id: "message", body: J{"text": "x"}},
+	"forwardMessage":         {id: "message", body: J{"text": "x", "to": []string{"a@outside.test"}}},
+	"getAttachment":          {id: "message"},
+	"listConversations":      {},
+	"getConversation":        {id: "conversation"},
+	"listSuppressions":       {stranger: 200},
+	"createSuppression":      {body: J{"address": "other@outside.test"}, stranger: 200},
+	"deleteSuppression":      {query: "confirm=DELETE"},
+	"listAgentSuppressions":  {},
+	"createAgentSuppression": {body: J{"address": "other@outside.test"}},
+	"deleteAgentSuppression": {query: "confirm=DELETE"},
+	"listReviews":            {stranger: 200},
+	"getReview":              {id: "held"},
+	"approveReview":          {id: "held", body: J{}},
+	"rejectReview":           {id: "held", body: J{}},
 }
 
 // furnish gives an account one of everything, all marked with the word "victim" or known by id.
@@ -74,11 +86,15 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 	things := map[string]string{
 		"key":       account.Post("/v1/account/api-keys", J{"name": "victim"}).Want(201).Str("id"),
 		"trashed":   agent.Receive(rig.Letter("victim's trash", 0)),
-		"message":   agent.Receive(rig.Letter("victim's mail", 0)),
+		"message":   agent.Receive(withFile("victim's mail", "victim.txt", "text/plain", []byte("victim"))),
 		"scheduled": agent.Queue(inAnHour(g)),
 		"sent":      agent.Queue(rig.Note()),
 	}
 	agent.Delete(agent.MessagePath(things["trashed"])).Want(200)
+	things["conversation"] = agent.Message(things["sent"]).Str("conversation_id")
+	for _, list := range []string{"/v1/account", agent.Path} {
+		account.Post(list+"/suppressions", J{"address": "victim@outside.test"}).Want(200)
+	}
 	agent.HoldEverything(nil)
 	things["held"] = agent.Queue(rig.Note())
 	g.Idle()
@@ -90,10 +106,10 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 		victim, things := furnish(g)
 		sibling, stranger := victim.Account.NewAgent().WithOwnKey(), g.NewAgent(nil)
 		snapshot := func() (state string) {
-			for _, path := range []string{"", "/protection", "/budget", "/messages?direction=all", "/messages?deleted=true"} {
+			for _, path := range []string{"", "/protection", "/budget", "/suppressions", "/messages?direction=all", "/messages?deleted=true"} {
 				state += string(victim.Get(victim.Path + path).Want(200).Body)
 			}
-			for _, path := range []string{"account", "domains", "reviews", "scheduled-messages"} {
+			for _, path := range []string{"account", "account/suppressions", "domains", "reviews", "scheduled-messages"} {
 				state += string(victim.Get("/v1/" + path).Want(200).Body)
 			}
 			return state + fmt.Sprint(victim.Get("/v1/account/api-keys").At("items.*.id"))

@@ -24,8 +24,9 @@ func TestMailLeavesAsItWasWritten(t *testing.T) {
 			"attachments": []J{{"filename": "données.bin", "content_type": "application/octet-stream", "data": base64.StdEncoding.EncodeToString(file)}},
 		}).Want(200).Is("status", "sent").Is("method", "smtp").Is("sent_as", "own_address").Str("message_id")
 
-		mail := g.Relay.Await(1)[0]
-		wantEqual(t, "recipients", strings.Join(mail.To, " "), "Reader@outside.test copy@xn--bcher-kva.test hidden@outside.test")
+		copies := g.Relay.Await(3)
+		mail := copies[0]
+		wantEqual(t, "recipients", strings.Join(slices.Concat(mail.To, copies[1].To, copies[2].To), " "), "Reader@outside.test copy@xn--bcher-kva.test hidden@outside.test")
 		wantLacks(t, string(mail.Raw), "hidden@")
 		from, _ := new(mime.WordDecoder).DecodeHeader(mail.Header("From"))
 		wantEqual(t, "From", from, `Büro "Nord" <`+agent.Email+">")
@@ -267,6 +268,6 @@ func TestNonASCIIRecipientsNeedSMTPUTF8(t *testing.T) {
 		g := rig.OnSQLite(t, rig.Options{Relay: rig.RelayOptions{NoPipelining: !supported}})
 		agent := g.NewAgent(nil)
 		agent.Post(agent.Path+"/messages?wait=sent", rig.Note("büro@outside.test", "desk@outside.test")).Is("recipients.*.status", want)
-		wantEqual(t, "relayed", slices.Contains(g.Relay.Await(1)[0].To, "büro@outside.test"), supported)
+		wantEqual(t, "relayed", slices.Contains(g.Relay.Mail()[0].To, "büro@outside.test"), supported)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
@@ -26,8 +27,17 @@ type Config struct {
 	HTTP string `name:"http" default:"127.0.0.1:8080" placeholder:"ADDR" help:"Where the API listens."`
 	SMTP string `name:"smtp" default:"127.0.0.1:2525" placeholder:"ADDR" help:"Where mail is received."`
 
+	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain, which turns on STARTTLS. It is read again when it changes."`
+	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
+
+	SMTPProxies               []netip.Prefix `name:"smtp-proxies" placeholder:"CIDR" help:"Networks whose SMTP connections begin with a PROXY protocol header. No others' are believed."`
+	SMTPConnections           int            `name:"smtp-connections" default:"2048" placeholder:"N" help:"How many SMTP connections are served at once."`
+	SMTPConnectionsPerAddress int            `name:"smtp-connections-per-address" default:"128" placeholder:"N" help:"How many of them one IPv4 address or IPv6 /64 may have."`
+	SMTPIdleTimeout           time.Duration  `name:"smtp-idle-timeout" default:"5m" placeholder:"TIME" help:"How long an SMTP client may stay silent."`
+
 	Relay            string `placeholder:"URL" help:"The SMTP server through which mail leaves: smtp://user:pass@host:port or smtps://. Without one, agents write only to each other."`
 	RelayConnections int    `default:"8" placeholder:"N" help:"How many connections this server opens to the relay at most."`
+	ReturnPath       string `default:"signed" enum:"signed,agent" placeholder:"KIND" help:"The envelope sender: signed, which ties bounces to their message, or agent, for a relay that demands the From address."`
 
 	SharedDomain string `default:"agents.localhost" placeholder:"NAME" help:"The domain on which any account can make agents without DNS."`
 	Hostname     string `placeholder:"NAME" help:"This server's name in MX records and SMTP greetings. By default the host of --public-url, else the shared domain."`
@@ -53,6 +63,10 @@ func (c *Config) Validate() error {
 	}{
 		{"http", func() error { return checkListener(c.HTTP) }},
 		{"smtp", func() error { return checkListener(c.SMTP) }},
+		{"tls-cert", c.checkTLS},
+		{"smtp-connections", func() error { return checkRange(c.SMTPConnections, 1, 1<<20) }},
+		{"smtp-connections-per-address", func() error { return checkRange(c.SMTPConnectionsPerAddress, 1, 1<<20) }},
+		{"smtp-idle-timeout", func() error { return checkRange(c.SMTPIdleTimeout, 100*time.Millisecond, time.Hour) }},
 		{"relay", c.checkRelay},
 		{"relay-connections", func() error { return checkRange(c.RelayConnections, 1, 512) }},
 		{"buffer-mib", func() error { return checkRange(c.BufferMiB, 48, 1<<20) }},
@@ -76,9 +90,9 @@ func checkListener(addr string) error {
 	return nil
 }
 
-func checkRange(value, lowest, highest int) error {
+func checkRange[T int | time.Duration](value, lowest, highest T) error {
 	if value < lowest || value > highest {
-		return fmt.Errorf("expected %d to %d, not %d", lowest, highest, value)
+		return fmt.Errorf("expected %v to %v, not %v", lowest, highest, value)
 	}
 	return nil
 }
@@ -89,6 +103,13 @@ func normaliseDomain(name *string) error {
 		return fmt.Errorf("%q: %w", *name, err)
 	}
 	*name = normal
+	return nil
+}
+
+func (c *Config) checkTLS() error {
+	if (c.TLSCert == "") != (c.TLSKey == "") {
+		return errors.New("it and --tls-key go together")
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,9 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/seal"
+	"github.com/postmeter/postmeter/internal/edge/certificate"
 
 	"github.com/postmeter/postmeter/internal/core"
 	"github.com/postmeter/postmeter/internal/db"
@@ -31,6 +35,8 @@ type server struct {
 	log        *slog.Logger
 	db         *db.DB
 	core       *core.Services
+	sealer     seal.Sealer
+	tls        *tls.Config // nil without a certificate
 	httpSocket net.Listener
 	smtpSocket net.Listener
 }
@@ -39,6 +45,11 @@ type server struct {
 // validated. The first start's keys go to stdout and the log to stderr.
 func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error) {
 	s := &server{cfg: cfg, log: cfg.logger(stderr)}
+	if cfg.TLSCert != "" {
+		if s.tls, err = certificate.Watch(cfg.TLSCert, cfg.TLSKey, s.log); err != nil {
+			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+	}
 	s.db, err = db.Open(ctx, db.Config{Dir: cfg.Data, URL: cfg.DatabaseURL, Resolver: cfg.resolver(), Log: s.log})
 	if err != nil {
 		return err
@@ -72,6 +83,9 @@ func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error
 			return err
 		}
 	}
+	if err := s.sealer.Load(ctx, s.db); err != nil {
+		return err
+	}
 	return s.run(ctx, stop)
 }
 
@@ -101,7 +115,11 @@ func (s *server) run(ctx context.Context, stop func()) error {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	mail := smtp.New(smtp.Config{Inbound: s.core.Inbound, Intake: budget, Log: s.log, Hostname: s.cfg.Hostname}, s.smtpSocket)
+	mail := smtp.New(smtp.Config{
+		Inbound: s.core.Inbound, Intake: budget, Log: s.log, Hostname: s.cfg.Hostname, TLS: s.tls,
+		Proxies: s.cfg.SMTPProxies, IdleTimeout: s.cfg.SMTPIdleTimeout,
+		Connections: s.cfg.SMTPConnections, ConnectionsPerAddress: s.cfg.SMTPConnectionsPerAddress,
+	}, s.smtpSocket)
 
 	// The ledger outlives everything that writes to it.
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))

@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/mail/auth"
+
 	"github.com/postmeter/postmeter/internal/core"
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
@@ -43,9 +47,14 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 	c.Domains = &domain.Service{DB: database, Ledger: ledger, Resolver: cfg.resolver(), SharedDomain: cfg.SharedDomain, Hostname: cfg.Hostname}
 	c.Agents = &agent.Service{DB: database, Ledger: ledger, Domains: c.Domains, SharedDomain: cfg.SharedDomain}
 	c.Accounts = &account.Service{DB: database, Ledger: ledger, Agents: c.Agents}
-	c.Messages = &message.Service{DB: database, Log: log}
-	c.Inbound = &inbound.Service{DB: database, Ledger: ledger}
-	c.Outbound = &outbound.Service{DB: database, Ledger: ledger, Log: log, Relay: pool, SharedDomain: cfg.SharedDomain, Draining: draining}
+	c.Messages = &message.Service{DB: database, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL}
+	c.Conversations = &conversation.Service{DB: database}
+	c.Suppressions = &suppression.Service{DB: database, Ledger: ledger}
+	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer}
+	c.Outbound = &outbound.Service{
+		DB: database, Ledger: ledger, Log: log, Relay: pool, Agents: c.Agents, Domains: c.Domains, Sealer: &s.sealer,
+		SharedDomain: cfg.SharedDomain, PlainReturnPath: cfg.ReturnPath == "agent", Draining: draining,
+	}
 	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound}
 	c.Trash = &trash.Service{DB: database, Ledger: ledger}
 	c.Ready = func(ctx context.Context) error {
@@ -60,6 +69,7 @@ func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 	for task, step := range map[string]background.Step{
 		"fire scheduled sends": s.core.Outbound.FireDue,
 		"expire holds":         s.core.Reviews.ExpireDue,
+		"look for DKIM keys":   background.Every(s.db, cleanUpInterval/2, s.core.Domains.RecheckKeys),
 		"empty the trash":      background.Every(s.db, cleanUpInterval, s.core.Trash.Sweep),
 		"prune old records":    background.Every(s.db, cleanUpInterval, s.prune),
 	} {

@@ -4,6 +4,9 @@ package core
 import (
 	"context"
 
+	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -18,16 +21,18 @@ import (
 
 // Services are the subjects of one running server.
 type Services struct {
-	Keys     *access.Authenticator
-	Accounts *account.Service
-	Agents   *agent.Service
-	Domains  *domain.Service
-	Inbound  *inbound.Service
-	Ledger   *quota.Ledger
-	Messages *message.Service
-	Outbound *outbound.Service
-	Reviews  *review.Service
-	Trash    *trash.Service
+	Keys          *access.Authenticator
+	Accounts      *account.Service
+	Agents        *agent.Service
+	Conversations *conversation.Service
+	Domains       *domain.Service
+	Inbound       *inbound.Service
+	Ledger        *quota.Ledger
+	Messages      *message.Service
+	Outbound      *outbound.Service
+	Reviews       *review.Service
+	Suppressions  *suppression.Service
+	Trash         *trash.Service
 	// Ready reports whether the database answers.
 	Ready func(context.Context) error
 }

@@ -43,6 +43,7 @@ type statement struct {
 }
 
 type engine interface {
+	termIndex
 	query(ctx context.Context, s statement) error
 	begin(ctx context.Context) (transaction, error)
 	migrate(ctx context.Context) error

@@ -14,8 +14,8 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// terms are the words in which the two dialects' schemas differ.
-type terms struct {
+// dialectWords are the words in which the two dialects' schemas differ.
+type dialectWords struct {
 	Postgres bool
 	Key      string // text that is compared and ordered by its bytes
 	Bytes    string
@@ -24,17 +24,17 @@ type terms struct {
 }
 
 var (
-	sqliteTerms = terms{
+	sqliteWords = dialectWords{
 		Key: "TEXT", Bytes: "BLOB", Compact: "WITHOUT ROWID",
 		Micros: "CAST(unixepoch('subsec') * 1000 AS INTEGER) * 1000",
 	}
-	postgresTerms = terms{
+	postgresWords = dialectWords{
 		Postgres: true, Key: `TEXT COLLATE "C"`, Bytes: "BYTEA",
 		Micros: "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
 	}
 )
 
-func migrate(ctx context.Context, handle *sql.DB, dialect goose.Dialect, words terms) error {
+func migrate(ctx context.Context, handle *sql.DB, dialect goose.Dialect, words dialectWords) error {
 	migrations, err := loadMigrations(words)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func migrate(ctx context.Context, handle *sql.DB, dialect goose.Dialect, words t
 	return err
 }
 
-func loadMigrations(words terms) ([]*goose.Migration, error) {
+func loadMigrations(words dialectWords) ([]*goose.Migration, error) {
 	files, err := template.ParseFS(migrationFiles, "migrations/*.sql")
 	if err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func (e *postgresEngine) migrate(ctx context.Context) (err error) {
 		return err
 	}
 	handle := stdlib.OpenDB(*e.pool.Config().ConnConfig)
-	return errors.Join(migrate(ctx, handle, goose.DialectPostgres, postgresTerms), handle.Close())
+	return errors.Join(migrate(ctx, handle, goose.DialectPostgres, postgresWords), handle.Close())
 }
 
 func (e *postgresEngine) close() error {

@@ -97,7 +97,7 @@ func claimFolder(dir string) (string, *flock.Flock, error) {
 }
 
 func (e *sqliteEngine) migrate(ctx context.Context) error {
-	return migrate(ctx, e.writers, goose.DialectSQLite3, sqliteTerms)
+	return migrate(ctx, e.writers, goose.DialectSQLite3, sqliteWords)
 }
 
 func (e *sqliteEngine) prune(ctx context.Context) error {

@@ -15,6 +15,9 @@ type Tx struct {
 	writes int
 	failed error
 	shared map[any]any
+
+	index          termIndex
+	termIDs, terms []string
 }
 
 // Write commits what fn does, or nothing if it returns an error. After a lost connection that left
@@ -36,12 +39,15 @@ func (d *DB) writeOnce(ctx context.Context, fn func(*Tx) error) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	defer inner.end(ctx)
-	tx := &Tx{inner: inner}
+	tx := &Tx{inner: inner, index: d.engine}
 	if err := fn(tx); err != nil {
 		return err
 	}
 	if tx.failed != nil {
 		return tx.failed
+	}
+	if len(tx.termIDs) > 0 {
+		tx.queued = append(tx.queued, tx.index.addTerms(tx.termIDs, tx.terms)...)
 	}
 	return inner.commit(ctx, tx.queued)
 }

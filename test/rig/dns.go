@@ -50,6 +50,13 @@ func (d *DNS) MX(name, host string) { d.add(name, dns.TypeMX, &dns.MX{Preference
 // A publishes an address.
 func (d *DNS) A(name, ip string) { d.add(name, dns.TypeA, &dns.A{A: net.ParseIP(ip)}) }
 
+// Remove deletes a name's records.
+func (d *DNS) Remove(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.records, name+".")
+}
+
 // Fail has lookups of a name answered with SERVFAIL, or ends that.
 func (d *DNS) Fail(name string, failing bool) {
 	d.mu.Lock()

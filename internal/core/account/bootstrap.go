@@ -53,7 +53,7 @@ func (s *Service) install(ctx context.Context, b *quota.Book, accountID string, 
 		first.AdminKey = access.NewSecret(access.ScopeAdmin)
 		access.SetAdminKey(b.Tx, b.Now, first.AdminKey)
 	}
-	b.Tx.Exec(`INSERT INTO installation (first_account_id, created_at) VALUES ($1, $2)`, accountID, b.Now)
+	b.Tx.Exec(`INSERT INTO installation (first_account_id, secret, created_at) VALUES ($1, $2, $3)`, accountID, []byte(id.Secret(32)), b.Now)
 	if err := b.Reread(ctx); err != nil {
 		return nil, err
 	}

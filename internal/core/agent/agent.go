@@ -3,6 +3,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -79,8 +80,9 @@ func ResolveAny(ctx context.Context, q db.Querier, caller access.Caller, email s
 	return a, fault.OrNotFound(err, "agent")
 }
 
-// Receiving returns the live agents that these addresses reach, by address as given.
-func Receiving(ctx context.Context, q db.Querier, addresses ...string) (map[string]Agent, error) {
+// Receiving returns the live agents that these addresses reach, by address as given. A tag is
+// ignored, and the shared domain's postmaster (RFC 5321 section 4.5.1) is the first account's oldest agent.
+func (s *Service) Receiving(ctx context.Context, addresses ...string) (map[string]Agent, error) {
 	candidates := func(a string) []string {
 		key := address.Key(a)
 		return []string{address.Untagged(key), key}
@@ -89,8 +91,15 @@ func Receiving(ctx context.Context, q db.Querier, addresses ...string) (map[stri
 	for _, a := range addresses {
 		emails = append(emails, candidates(a)...)
 	}
-	agents, err := db.All(ctx, q, scanAgent, `SELECT `+columns+` FROM agents WHERE email = ANY($1) AND deleted_at IS NULL`, emails)
+	agents, err := db.All(ctx, s.DB, scanAgent, `SELECT `+columns+` FROM agents WHERE email = ANY($1) AND deleted_at IS NULL`, emails)
 	byEmail := map[string]Agent{}
+	if postmaster := "postmaster@" + s.SharedDomain; err == nil && slices.Contains(emails, postmaster) {
+		err = s.DB.Query(ctx, func(row db.Row) (err error) {
+			byEmail[postmaster], err = scanAgent(row)
+			return err
+		}, `SELECT `+columns+` FROM agents WHERE account_id = (SELECT first_account_id FROM installation) AND deleted_at IS NULL
+			ORDER BY created_at, id LIMIT 1`)
+	}
 	for _, a := range agents {
 		byEmail[a.Email] = a
 	}

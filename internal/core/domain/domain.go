@@ -29,6 +29,8 @@ type Service struct {
 	Resolver     *net.Resolver
 	SharedDomain string
 	Hostname     string // what MX records must name
+
+	signers signerCache
 }
 
 type claim struct {
@@ -41,22 +43,45 @@ type claim struct {
 	lastCheckedAt *time.Time
 	lastCheck     sighting
 	agents        int64
+	key           dkimKey
 }
 
-const selectClaims = `SELECT account_id, name, registrable, token, created_at, verified_at, last_checked_at, last_check,
-	(SELECT COUNT(*) FROM agents a WHERE a.account_id = d.account_id AND a.registered_domain = d.name AND a.deleted_at IS NULL)
-	FROM domains d`
+const selectClaims = `SELECT d.account_id, name, registrable, token, d.created_at, verified_at, last_checked_at, last_check,
+	(SELECT COUNT(*) FROM agents a WHERE a.account_id = d.account_id AND a.registered_domain = d.name AND a.deleted_at IS NULL),
+	` + keyColumns + ` FROM domains d LEFT JOIN dkim_keys k ON k.account_id = d.account_id AND k.domain = d.name`
 
 func scanClaim(row db.Row) (c claim, err error) {
-	err = row.Scan(&c.accountID, &c.name, &c.registrable, &c.token, &c.createdAt, &c.verifiedAt,
-		&c.lastCheckedAt, db.JSON(&c.lastCheck), &c.agents)
+	err = row.Scan(append([]any{&c.accountID, &c.name, &c.registrable, &c.token, &c.createdAt, &c.verifiedAt,
+		&c.lastCheckedAt, db.JSON(&c.lastCheck), &c.agents}, c.key.fields()...)...)
 	return c, err
 }
 
 func find(ctx context.Context, q db.Querier, accountID, typed string) (claim, error) {
 	name, _ := address.Domain(typed) // an invalid name matches nothing
-	c, err := db.One(ctx, q, scanClaim, selectClaims+` WHERE account_id = $1 AND name = $2`, accountID, name)
+	c, err := db.One(ctx, q, scanClaim, selectClaims+` WHERE d.account_id = $1 AND name = $2`, accountID, name)
 	return c, fault.OrNotFound(err, "domain")
+}
+
+func (s *Service) reread(ctx context.Context, q db.Querier, c claim) (claim, error) {
+	if c.accountID == "" {
+		return s.sharedClaim(ctx, q)
+	}
+	return find(ctx, q, c.accountID, c.name)
+}
+
+func unlessMissing(err error) error {
+	if fault.NotFound.Is(err) {
+		return nil
+	}
+	return err
+}
+
+// show returns a claim as its account sees it, unless getting the claim failed.
+func (s *Service) show(ctx context.Context, c claim, err error) (Domain, error) {
+	if err == nil {
+		c, err = s.withKey(ctx, c)
+	}
+	return s.view(c), err
 }
 
 // Claim registers a name for the account. Claiming it again returns the same claim and is free.
@@ -85,7 +110,7 @@ func (s *Service) Claim(ctx context.Context, owner access.Owner, typed string) (
 			VALUES ($1, $2, $3, $4, $5, '{}')`, c.accountID, c.name, c.registrable, c.token, c.createdAt)
 		return nil
 	})
-	return s.view(c), err
+	return s.show(ctx, c, err)
 }
 
 func (s *Service) newClaim(accountID, typed string) (c claim, err error) {
@@ -164,7 +189,7 @@ func Covering(ctx context.Context, q db.Querier, accountID, name string) (string
 // Get returns one of the account's domains.
 func (s *Service) Get(ctx context.Context, owner access.Owner, name string) (Domain, error) {
 	c, err := find(ctx, s.DB, owner.AccountID, name)
-	return s.view(c), err
+	return s.show(ctx, c, err)
 }
 
 // List returns the account's domains, newest first.
@@ -174,7 +199,7 @@ func (s *Service) List(ctx context.Context, owner access.Owner, request page.Req
 		return page.Page[Domain]{}, err
 	}
 	args := db.Args{owner.AccountID}
-	query := selectClaims + ` WHERE account_id = $1` + window.SQL(&args, "created_at", "name")
+	query := selectClaims + ` WHERE d.account_id = $1` + window.SQL(&args, "d.created_at", "name")
 	claims, err := db.All(ctx, s.DB, scanClaim, query, args...)
 	return page.Map(page.Cut(window, claims, func(c claim) page.Position { return page.Position{At: c.createdAt, Key: c.name} }), s.view), err
 }
@@ -196,6 +221,7 @@ func (s *Service) Delete(ctx context.Context, owner access.Owner, typed string) 
 			return err
 		}
 		b.Tx.Exec(`DELETE FROM domains WHERE account_id = $1 AND name = $2`, c.accountID, name)
+		b.Tx.Exec(`DELETE FROM dkim_keys WHERE account_id = $1 AND domain = $2`, c.accountID, name)
 		b.Free(c.accountID, quota.Domains, 1)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -22,6 +23,7 @@ type sighting struct {
 	Ownership bool `json:"ownership"`
 	MX        bool `json:"mx"`
 	SPF       bool `json:"spf"`
+	dnsFailed bool
 }
 
 // Verification is the result of a look at DNS.
@@ -32,7 +34,7 @@ type Verification struct {
 	Ownership  string     `json:"ownership" doc:"found or missing"`
 	MX         string     `json:"mx" doc:"found or missing"`
 	SPF        string     `json:"spf" doc:"found or missing; advisory"`
-	DKIM       string     `json:"dkim" doc:"found, missing, mismatch or deferred (no key issued); advisory"`
+	DKIM       string     `json:"dkim" doc:"found, missing or mismatch; mail is signed while it is found"`
 	Detail     string     `json:"detail,omitempty" doc:"Set when DNS did not answer."`
 }
 
@@ -42,34 +44,61 @@ func (s *Service) Verify(ctx context.Context, owner access.Owner, name string) (
 	if err != nil {
 		return Verification{}, err
 	}
-	seen, lookupErr := s.look(ctx, c)
-	c, err = s.update(ctx, c, func(c *claim, now time.Time) bool {
-		if lookupErr == nil {
-			c.lastCheck, c.lastCheckedAt = seen, &now
-		}
-		return seen.Ownership && seen.MX
-	})
+	c, seen, err := s.check(ctx, c)
 	result := Verification{
-		Domain: c.name, Verified: c.verifiedAt != nil, VerifiedAt: c.verifiedAt,
-		Ownership: foundOrMissing(seen.Ownership), MX: foundOrMissing(seen.MX), SPF: foundOrMissing(seen.SPF), DKIM: "deferred",
+		Domain: c.name, Verified: c.verifiedAt != nil, VerifiedAt: c.verifiedAt, Ownership: foundOrMissing(seen.Ownership),
+		MX: foundOrMissing(seen.MX), SPF: foundOrMissing(seen.SPF), DKIM: cmp.Or(c.key.seen, missing),
 	}
-	if lookupErr != nil {
+	if seen.dnsFailed {
 		result.Detail = "a DNS lookup failed, so a record shown as missing may exist; try again"
 	}
 	return result, err
 }
 
-func foundOrMissing(found bool) string {
-	if found {
-		return "found"
+// check looks for all of a claim's records and acts on what it sees.
+func (s *Service) check(ctx context.Context, c claim) (claim, sighting, error) {
+	c, err := s.withKey(ctx, c)
+	if err != nil {
+		return c, sighting{}, err
 	}
-	return "missing"
+	seen := s.look(ctx, c)
+	keySeen, keyErr := s.lookForKey(ctx, c)
+	c, err = s.update(ctx, c, func(ctx context.Context, b *quota.Book, c *claim) (err error) {
+		if !seen.dnsFailed {
+			c.lastCheck, c.lastCheckedAt = seen, &b.Now
+		}
+		if seen.Ownership && seen.MX {
+			err = prove(ctx, b, c)
+		}
+		if keyErr == nil {
+			noteKey(b, c, keySeen)
+		}
+		return err
+	})
+	seen.dnsFailed = seen.dnsFailed || keyErr != nil
+	return c, seen, err
+}
+
+func foundOrMissing(seen bool) string {
+	if seen {
+		return found
+	}
+	return missing
+}
+
+// prove makes a claim the owner's, unless another account got there first.
+func prove(ctx context.Context, b *quota.Book, c *claim) error {
+	if c.verifiedAt != nil {
+		return nil
+	}
+	c.verifiedAt = &b.Now
+	return refuseIfTaken(ctx, b.Tx, *c)
 }
 
 // Vouch verifies a claim on the operator's word. accountID may be empty if there is only one claim.
 func (s *Service) Vouch(ctx context.Context, _ access.Operator, typed, accountID string) (Domain, error) {
 	name, _ := address.Domain(typed) // an invalid name matches nothing
-	claims, err := db.All(ctx, s.DB, scanClaim, selectClaims+` WHERE name = $1 AND $2 IN ('', account_id) LIMIT 2`, name, accountID)
+	claims, err := db.All(ctx, s.DB, scanClaim, selectClaims+` WHERE name = $1 AND $2 IN ('', d.account_id) LIMIT 2`, name, accountID)
 	switch {
 	case err != nil:
 		return Domain{}, err
@@ -79,24 +108,21 @@ func (s *Service) Vouch(ctx context.Context, _ access.Operator, typed, accountID
 		return Domain{}, fault.Invalid("body.account_id", "several accounts claim %s, among them %s and %s; say which one owns it",
 			name, claims[0].accountID, claims[1].accountID)
 	}
-	c, err := s.update(ctx, claims[0], func(*claim, time.Time) bool { return true })
-	return s.view(c), err
+	c, err := s.update(ctx, claims[0], prove)
+	return s.show(ctx, c, err)
 }
 
-// update applies change to a claim that was read earlier, and verifies it if change returns true.
-func (s *Service) update(ctx context.Context, earlier claim, change func(*claim, time.Time) (proven bool)) (c claim, err error) {
+// update applies change to a claim that was read earlier.
+func (s *Service) update(ctx context.Context, earlier claim, change func(context.Context, *quota.Book, *claim) error) (c claim, err error) {
 	err = s.underLock(ctx, earlier, func(ctx context.Context, b *quota.Book) error {
-		if c, err = find(ctx, b.Tx, earlier.accountID, earlier.name); err != nil {
+		if c, err = s.reread(ctx, b.Tx, earlier); err != nil {
 			return err
 		}
 		if c.token != earlier.token {
 			return fault.Conflict.New("the domain was deleted and claimed again meanwhile; verify it once more")
 		}
-		if proven := change(&c, b.Now); proven && c.verifiedAt == nil {
-			if err := refuseIfTaken(ctx, b.Tx, c); err != nil {
-				return err
-			}
-			c.verifiedAt = &b.Now
+		if err := change(ctx, b, &c); err != nil {
+			return err
 		}
 		b.Tx.Exec(`UPDATE domains SET verified_at = $3, last_checked_at = $4, last_check = $5 WHERE account_id = $1 AND name = $2`,
 			c.accountID, c.name, c.verifiedAt, c.lastCheckedAt, db.JSON(c.lastCheck))
@@ -105,7 +131,7 @@ func (s *Service) update(ctx context.Context, earlier claim, change func(*claim,
 	return c, err
 }
 
-func (s *Service) look(ctx context.Context, c claim) (sighting, error) {
+func (s *Service) look(ctx context.Context, c claim) sighting {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var seen sighting
@@ -118,15 +144,16 @@ func (s *Service) look(ctx context.Context, c claim) (sighting, error) {
 	}
 	var mxErr error
 	seen.MX, mxErr = s.hasMX(ctx, c.name)
-	return seen, errors.Join(unlessNotFound(txtErr), mxErr)
+	seen.dnsFailed = unlessNotFound(txtErr) != nil || mxErr != nil
+	return seen
 }
 
 // RequireMX refuses a name whose mail would not arrive here.
 func (s *Service) RequireMX(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	switch found, err := s.hasMX(ctx, name); {
-	case found:
+	switch has, err := s.hasMX(ctx, name); {
+	case has:
 		return nil
 	case err != nil:
 		return fault.InboundMXCheckFailed.New("DNS did not answer for %s; try again", name).Because(err)

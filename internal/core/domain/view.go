@@ -1,22 +1,27 @@
 package domain
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const mxPriority = 10
 
 // Domain is a claim as its account sees it.
 type Domain struct {
-	Domain            string       `json:"domain"`
-	Verified          bool         `json:"verified"`
-	VerificationToken string       `json:"verification_token"`
-	DNSRecords        []DNSRecord  `json:"dns_records"`
-	AgentCount        int64        `json:"agent_count"`
-	Capabilities      Capabilities `json:"capabilities"`
-	SendingStatus     string       `json:"sending_status"`
-	SendingRamp       SendingRamp  `json:"sending_ramp"`
-	CreatedAt         time.Time    `json:"created_at"`
-	VerifiedAt        *time.Time   `json:"verified_at,omitempty"`
-	LastCheckedAt     *time.Time   `json:"last_checked_at,omitempty"`
+	Domain               string       `json:"domain"`
+	Verified             bool         `json:"verified"`
+	VerificationToken    string       `json:"verification_token"`
+	DNSRecords           []DNSRecord  `json:"dns_records"`
+	AgentCount           int64        `json:"agent_count"`
+	Capabilities         Capabilities `json:"capabilities"`
+	SendingStatus        string       `json:"sending_status" doc:"none until the domain is verified; then pending, verified (mail is signed) or failed"`
+	SendingError         string       `json:"sending_error,omitempty"`
+	SendingLastCheckedAt *time.Time   `json:"sending_last_checked_at,omitempty"`
+	SendingRamp          SendingRamp  `json:"sending_ramp"`
+	CreatedAt            time.Time    `json:"created_at"`
+	VerifiedAt           *time.Time   `json:"verified_at,omitempty"`
+	LastCheckedAt        *time.Time   `json:"last_checked_at,omitempty"`
 }
 
 // DNSRecord is a record to publish.
@@ -26,7 +31,7 @@ type DNSRecord struct {
 	Name     string `json:"name"`
 	Value    string `json:"value"`
 	Priority *int   `json:"priority"`
-	Status   string `json:"status" doc:"pending until first looked for, then verified or missing"`
+	Status   string `json:"status" doc:"pending until first looked for, then verified, missing or failed"`
 }
 
 // Capabilities say in which directions a domain is ready.
@@ -63,12 +68,23 @@ func (s *Service) view(c claim) Domain {
 			{"inbound_mx", "MX", c.name, s.Hostname, new(mxPriority), status(c.lastCheck.MX)},
 			{"inbound_mx_wildcard", "MX", "*." + c.name, s.Hostname, new(mxPriority), "pending"},
 		},
-		Capabilities:  Capabilities{Inbound: "pending", Outbound: "none"},
-		SendingStatus: "none", SendingRamp: SendingRamp{Status: "inactive"},
+		Capabilities:  Capabilities{Inbound: "pending", Outbound: sendingNone},
+		SendingStatus: sendingNone, SendingLastCheckedAt: c.key.checkedAt, SendingRamp: SendingRamp{Status: "inactive"},
 		CreatedAt: c.createdAt, VerifiedAt: c.verifiedAt, LastCheckedAt: c.lastCheckedAt,
 	}
+	if c.key.id != "" {
+		keyStatus := map[string]string{"": "pending", found: "verified", missing: "missing", mismatch: "failed"}[c.key.seen]
+		d.DNSRecords = append(d.DNSRecords, DNSRecord{"dkim", "TXT", c.keyName(), c.key.record, nil, keyStatus})
+	}
+	if c.accountID == "" {
+		// The shared domain needs no proof, and has no agents below it.
+		d.DNSRecords = slices.DeleteFunc(d.DNSRecords, func(r DNSRecord) bool { return r.Purpose != "inbound_mx" && r.Purpose != "dkim" })
+	}
 	if d.Verified {
-		d.Capabilities.Inbound = "verified"
+		d.Capabilities, d.SendingStatus = Capabilities{Inbound: "verified", Outbound: c.key.status}, c.key.status
+	}
+	if d.SendingStatus == sendingFailed {
+		d.SendingError = "DNS does not show this domain's key at " + c.keyName() + ", so its mail is not signed"
 	}
 	return d
 }

@@ -31,25 +31,30 @@ var (
 	BlockedByPolicy           = Code{"blocked_by_policy", 403}
 	ExternalSendingNotEnabled = Code{"external_sending_not_enabled", 403}
 
-	NotFound         = Code{"not_found", 404}
-	MethodNotAllowed = Code{"method_not_allowed", 405}
-	RequestTimeout   = Code{"error", 408}
+	NotFound           = Code{"not_found", 404}
+	AttachmentNotFound = Code{"attachment_not_found", 404}
+	Gone               = Code{"gone", 410}
+	MethodNotAllowed   = Code{"method_not_allowed", 405}
+	RequestTimeout     = Code{"error", 408}
 
-	Conflict          = Code{"conflict", 409}
-	AgentTaken        = Code{"agent_taken", 409}
-	DomainTaken       = Code{"domain_taken", 409}
-	AddressInTrash    = Code{"address_in_trash", 409}
-	MessageHeld       = Code{"message_held", 409}
-	MessageNotPending = Code{"message_not_pending", 409}
-	NotInTrash        = Code{"not_in_trash", 409}
-	SendInProgress    = Code{"send_in_progress", 409}
-	PurgeInProgress   = Code{"purge_in_progress", 409}
+	Conflict               = Code{"conflict", 409}
+	AgentTaken             = Code{"agent_taken", 409}
+	DomainTaken            = Code{"domain_taken", 409}
+	AddressInTrash         = Code{"address_in_trash", 409}
+	MessageHeld            = Code{"message_held", 409}
+	MessageNotPending      = Code{"message_not_pending", 409}
+	MessageNotYetDelivered = Code{"message_not_yet_delivered", 409}
+	ReplyToAutomated       = Code{"reply_to_automated", 409}
+	NotInTrash             = Code{"not_in_trash", 409}
+	SendInProgress         = Code{"send_in_progress", 409}
+	PurgeInProgress        = Code{"purge_in_progress", 409}
 
 	PayloadTooLarge      = Code{"payload_too_large", 413}
 	AttachmentTooLarge   = Code{"attachment_too_large", 413}
 	UnsupportedMediaType = Code{"unsupported_media_type", 415}
 
 	SchemaViolation     = Code{"invalid_request", 422}
+	RecipientSuppressed = Code{"recipient_suppressed", 422}
 	IdempotencyKeyReuse = Code{"idempotency_key_reuse", 422}
 
 	RateLimited = Code{"rate_limited", 429}

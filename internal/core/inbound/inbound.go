@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/bounce"
 	"github.com/postmeter/postmeter/internal/core/fault"
-	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/seal"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/auth"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -20,15 +24,19 @@ import (
 const (
 	MaxMessageBytes = 25 << 20
 	MaxRecipients   = 50
+	maxAddressBytes = 320
 )
 
-// ErrOtherAccount defers a recipient to a transaction of its own, so that DATA has one verdict.
-var ErrOtherAccount = errors.New("the recipient belongs to another account")
+// ErrSeparately defers a recipient to a transaction of its own, so that DATA has one verdict.
+var ErrSeparately = errors.New("the recipient needs a transaction of its own")
 
 // Service receives mail from SMTP.
 type Service struct {
-	DB     *db.DB
-	Ledger *quota.Ledger
+	DB      *db.DB
+	Ledger  *quota.Ledger
+	Agents  *agent.Service
+	Checker *auth.Checker
+	Sealer  *seal.Sealer
 }
 
 // Recipient is an agent and the address by which it was reached.
@@ -39,89 +47,118 @@ type Recipient struct {
 
 // Envelope is one SMTP transaction so far.
 type Envelope struct {
-	From       string
+	ClientIP   net.IP
+	Helo, From string
 	recipients []Recipient
+	// returnPath is set if the one recipient is the return path of mail that we sent.
+	returnPath *bounce.Path
 }
 
 // AddRecipient accepts an address that reaches a live agent. Nothing else is ever accepted.
 func (s *Service) AddRecipient(ctx context.Context, envelope *Envelope, to string) error {
 	to = parse.Clean(to)
-	reached, err := agent.Receiving(ctx, s.DB, to)
-	if err != nil {
+	a, path, err := s.lookUp(ctx, to)
+	switch {
+	case err != nil:
 		return fmt.Errorf("look up the recipient: %w", err)
-	}
-	a, ok := reached[to]
-	if !ok {
+	case a.ID == "" || len(to) > maxAddressBytes:
 		return fault.NotFound.New("no such agent")
+	case len(envelope.recipients) > 0 && (path != nil || envelope.returnPath != nil || envelope.recipients[0].Agent.AccountID != a.AccountID):
+		return ErrSeparately
+	case !slices.ContainsFunc(envelope.recipients, func(r Recipient) bool { return r.Agent.ID == a.ID }):
+		envelope.recipients, envelope.returnPath = append(envelope.recipients, Recipient{a, to}), path
 	}
-	for _, earlier := range envelope.recipients {
-		if earlier.Agent.AccountID != a.AccountID {
-			return ErrOtherAccount
-		}
-		if earlier.Agent.ID == a.ID {
-			return nil
-		}
-	}
-	envelope.recipients = append(envelope.recipients, Recipient{a, to})
 	return nil
 }
 
-// Receive stores a copy for every recipient, or for none.
+// lookUp returns the agent that an address reaches. A return path reaches the agent that sent the message.
+func (s *Service) lookUp(ctx context.Context, to string) (agent.Agent, *bounce.Path, error) {
+	path, isPath := bounce.ParsePath(s.Sealer, to)
+	if !isPath {
+		reached, err := s.Agents.Receiving(ctx, to)
+		return reached[to], nil, err
+	}
+	sender, err := s.Ledger.SenderOf(ctx, path.MessageID)
+	if err != nil {
+		return agent.Agent{}, nil, err
+	}
+	reached, err := s.Agents.Receiving(ctx, sender.Agent)
+	if a := reached[sender.Agent]; a.AccountID == sender.AccountID {
+		return a, &path, err
+	}
+	return agent.Agent{}, nil, err
+}
+
+// Receive stores a copy for every recipient, or for none. A report on mail that we sent is recorded
+// on that mail instead.
 func (s *Service) Receive(ctx context.Context, envelope Envelope, raw []byte) error {
-	arrival := Read(raw)
-	arrival.EnvelopeFrom = parse.Clean(envelope.From)
+	mail := parse.Read(raw)
+	if envelope.returnPath != nil {
+		if recorded, err := s.recordReport(ctx, envelope.recipients[0].Agent, *envelope.returnPath, mail.Report()); recorded || err != nil {
+			return err
+		}
+	}
+	arrival := s.authenticate(ctx, envelope, mail, raw)
+	copies := make([]*Copy, len(envelope.recipients))
+	for i, r := range envelope.recipients {
+		var err error
+		if copies[i], err = arrival.For(ctx, s.DB, r, ""); err != nil {
+			return err
+		}
+	}
 	accountID := envelope.recipients[0].Agent.AccountID
-	agents := make([]*agent.Current, len(envelope.recipients))
 	return s.Ledger.Grouped(ctx, quota.Op{
 		Scopes: []quota.Scope{{AccountID: accountID}},
-		Bytes:  len(raw) * len(agents),
+		Bytes:  len(raw) * len(copies),
 		Load: func(tx *db.Tx) {
-			for i, r := range envelope.recipients {
-				agents[i] = agent.Load(tx, r.Agent.ID)
+			for _, c := range copies {
+				c.Load(tx)
 			}
 		},
 		Apply: func(_ context.Context, b *quota.Book) error {
-			for _, a := range agents {
-				if !a.Live() {
-					return fault.Conflict.New("a recipient was deleted during the transaction")
-				}
+			if slices.ContainsFunc(copies, func(c *Copy) bool { return !c.Deliverable() }) {
+				return fault.Conflict.New("a recipient was deleted during the transaction")
 			}
-			if err := b.Take(accountID, quota.StorageBytes, int64(len(raw)*len(agents))); err != nil {
+			fresh := slices.DeleteFunc(slices.Clone(copies), (*Copy).Stored)
+			if err := b.Take(accountID, quota.StorageBytes, int64(len(raw)*len(fresh))); err != nil {
 				return err
 			}
-			content := &message.Content{Raw: raw}
-			for i, r := range envelope.recipients {
-				arrival.Store(b, agents[i], r.Address, content)
+			content := message.Content{Raw: raw}
+			for _, c := range fresh {
+				content.StoredAs = c.Store(b, content).ID
 			}
 			return nil
 		},
 	})
 }
 
-// Arrival is a message that has been read and is ready to store. Reading happens outside transactions.
-type Arrival struct {
-	mail           *parse.Mail
-	sizeBytes      int64
-	EnvelopeFrom   string
-	VerifiedDomain string
-	ConversationID string
+func (s *Service) authenticate(ctx context.Context, envelope Envelope, mail *parse.Mail, raw []byte) *Arrival {
+	input := auth.Input{Raw: raw, ClientIP: envelope.ClientIP, Helo: envelope.Helo, EnvelopeFrom: envelope.From}
+	if len(mail.From) == 1 && !mail.AmbiguousFrom {
+		input.FromDomain = address.DomainOf(mail.From[0].Address)
+	}
+	authentication := s.Checker.Check(ctx, input)
+	arrival := read(mail, len(raw))
+	arrival.envelopeFrom = parse.Clean(envelope.From[:min(len(envelope.From), maxAddressBytes)])
+	arrival.authentication, arrival.verifiedDomain = &authentication, authentication.VerifiedDomain()
+	if mail.MessageID != "" {
+		arrival.digest = message.KeyOf(raw)
+	}
+	return arrival
 }
 
-// Read parses a message for storing.
-func Read(raw []byte) Arrival { return Arrival{mail: parse.Read(raw), sizeBytes: int64(len(raw))} }
-
-// Store puts a copy in an agent's inbox. The ledger must have counted its bytes in this transaction.
-func (a Arrival) Store(b *quota.Book, to *agent.Current, deliveredTo string, content *message.Content) {
-	m := &message.Message{
-		ID: id.New("msg"), AccountID: to.AccountID, AgentID: to.ID, AgentEmail: to.Email, Box: message.Unread,
-		SizeBytes: a.sizeBytes, ConversationID: a.ConversationID, Subject: a.mail.Subject,
-		Envelope: message.Envelope{
-			To: address.Bare(a.mail.To), Cc: address.Bare(a.mail.Cc), ReplyTo: address.Bare(a.mail.ReplyTo),
-			From: a.EnvelopeFrom, DeliveredTo: address.Key(deliveredTo), VerifiedDomain: a.VerifiedDomain,
+func (s *Service) recordReport(ctx context.Context, sender agent.Agent, path bounce.Path, report *parse.Report) (recorded bool, err error) {
+	var m *message.Message
+	err = s.Ledger.Alone(ctx, quota.Op{
+		Scopes: []quota.Scope{{AccountID: sender.AccountID}},
+		Load:   func(tx *db.Tx) { m = message.Lock(tx, sender.AccountID, path.MessageID) },
+		Apply: func(ctx context.Context, b *quota.Book) error {
+			var finding bounce.Finding
+			if finding, recorded = path.Read(m, report); !recorded {
+				return nil
+			}
+			return finding.Apply(ctx, b, m)
 		},
-	}
-	if len(a.mail.From) > 0 {
-		m.HeaderFrom = a.mail.From[0].Address
-	}
-	message.Insert(b, m, content)
+	})
+	return recorded, err
 }

@@ -2,57 +2,17 @@ package message
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
-	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/page"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
-// Filter chooses among an agent's messages.
-type Filter struct {
-	Direction  string `query:"direction" enum:"inbound,outbound,all" doc:"By default inbound; in the trash, all."`
-	ReadStatus string `query:"read_status" enum:"unread,read,all" doc:"By default unread for inbound mail, otherwise all."`
-	Sort       string `query:"sort" enum:"asc,desc" doc:"By default desc: newest first."`
-	Deleted    bool   `query:"deleted" doc:"List the trash instead."`
-}
-
-func (f Filter) withDefaults() Filter {
-	switch {
-	case f.Direction != "":
-	case f.Deleted:
-		f.Direction = "all"
-	default:
-		f.Direction = "inbound"
-	}
-	switch {
-	case f.ReadStatus != "":
-	case f.Direction == "inbound" && !f.Deleted:
-		f.ReadStatus = "unread"
-	default:
-		f.ReadStatus = "all"
-	}
-	if f.Sort == "" {
-		f.Sort = "desc"
-	}
-	return f
-}
-
-func (f Filter) boxes() ([]Box, error) {
-	switch {
-	case f.Direction == "outbound" && f.ReadStatus != "all":
-		return nil, fault.InvalidFilter.New("outbound mail is neither read nor unread; leave out read_status")
-	case f.Direction == "outbound":
-		return []Box{Outbound}, nil
-	case f.ReadStatus != "all":
-		return []Box{Box(f.ReadStatus)}, nil
-	case f.Direction == "inbound":
-		return []Box{Unread, Read}, nil
-	}
-	return []Box{Unread, Read, Outbound}, nil
-}
+// Visible are the boxes that an agent can see.
+var Visible = []Box{Unread, Read, Outbound}
 
 // List returns a page of an agent's messages.
 func (s *Service) List(ctx context.Context, caller access.Caller, email string, filter Filter, request page.Request) (page.Page[MessageSummary], error) {
@@ -71,25 +31,52 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 		return none, err
 	}
 	window.Ascending = filter.Sort == "asc"
-
 	args := db.Args{a.ID}
-	conditions := " AND deleted_at IS NULL"
-	if filter.Deleted {
-		conditions = " AND deleted_at IS NOT NULL"
+	conditions, err := filter.conditions(&args)
+	if err != nil {
+		return none, err
 	}
-	conditions += window.SQL(&args, "created_at", "id")
-	// Each box is read in order from the index, so a page costs the same in any size of inbox.
+	terms, err := filter.terms(a.ID)
+	if err != nil {
+		return none, err
+	}
+
+	var query string
+	switch {
+	case len(terms) > 0:
+		// Concatenating hides the agent's index, which the planner would read whole to find a rare word.
+		query = `SELECT ` + Columns + ` FROM messages WHERE agent_id || '' = $1 AND ` + s.DB.MatchTerms(&args, terms) +
+			inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
+	case filter.ConversationID != "":
+		query = `SELECT ` + Columns + ` FROM messages WHERE agent_id = $1` + inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
+	default:
+		query = MergeBoxes(&args, window, boxes, conditions)
+	}
+	messages, err := db.All(ctx, s.DB, Scan, query, args...)
+	return page.Map(page.Cut(window, messages, ByAge), (*Message).Summary), err
+}
+
+// inBoxes is a condition that no index serves.
+func inBoxes(boxes []Box) string {
+	quoted := make([]string, len(boxes))
+	for i, box := range boxes {
+		quoted[i] = fmt.Sprintf("'%s'", box)
+	}
+	return ` AND box || '' IN (` + strings.Join(quoted, ", ") + `)`
+}
+
+// MergeBoxes returns the query for a page of agent $1's messages in some boxes. Each box is read in
+// order from the index, so a page costs the same in any size of inbox.
+func MergeBoxes(args *db.Args, window *page.Window, boxes []Box, conditions string) string {
+	conditions += window.SQL(args, "created_at", "id")
 	perBox := make([]string, len(boxes))
 	for i, box := range boxes {
 		perBox[i] = `SELECT ` + Columns + ` FROM messages WHERE agent_id = $1 AND box = ` + args.Add(box) + conditions
 	}
-	query := perBox[0]
-	if len(perBox) > 1 {
-		query = `SELECT * FROM (` + strings.Join(perBox, `) AS box UNION ALL SELECT * FROM (`) + `) AS box` +
-			window.Order(&args, "created_at", "id")
+	if len(perBox) == 1 {
+		return perBox[0]
 	}
-	messages, err := db.All(ctx, s.DB, Scan, query, args...)
-	return page.Map(page.Cut(window, messages, ByAge), (*Message).Summary), err
+	return `SELECT * FROM (` + strings.Join(perBox, `) AS box UNION ALL SELECT * FROM (`) + `) AS box` + window.Order(args, "created_at", "id")
 }
 
 // ByAge is a message's position in a list that is ordered by arrival.

@@ -1,14 +1,14 @@
 // Package message stores mail in both directions and reads it back.
 //
 // An outbound message's row is also its place in the queue: Stage says what it waits for and DueAt
-// when. Rows are written under their account's lock, but for marking one read and for leases.
+// when. Rows are written under their account's lock, but for labels, read state and leases.
 package message
 
 import (
-	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
 // Box is the list that a message appears in.
@@ -19,6 +19,8 @@ const (
 	Unread   Box = "unread"
 	Read     Box = "read"
 	Outbound Box = "outbound"
+	// Hidden is inbound mail that is held or was blocked, which its agent cannot see.
+	Hidden Box = "hidden"
 )
 
 // Stage is what a message waits for.
@@ -46,6 +48,7 @@ type Message struct {
 	ConversationID string
 	Subject        string
 	HeaderFrom     string
+	Labels         []string
 	Envelope       Envelope
 	Delivery       Delivery
 	Review         Review
@@ -59,7 +62,7 @@ type Message struct {
 	LeaseLapsed bool
 }
 
-// Envelope is a message's addresses, bare.
+// Envelope is a message's addresses, bare, and what is known of its sender.
 type Envelope struct {
 	To             []string `json:"to,omitempty"`
 	Cc             []string `json:"cc,omitempty"`
@@ -68,57 +71,8 @@ type Envelope struct {
 	From           string   `json:"from,omitempty"`
 	DeliveredTo    string   `json:"delivered_to,omitempty"`
 	VerifiedDomain string   `json:"verified_domain,omitempty"`
-}
 
-// Type is how an outbound message came about.
-type Type string
-
-// The types.
-const (
-	TypeSend Type = "send"
-	TypeTest Type = "test"
-)
-
-// Delivery is an outbound message's progress.
-type Delivery struct {
-	Type       Type         `json:"type,omitempty"`
-	Loopback   bool         `json:"loopback,omitempty"`
-	Recipients []Recipient  `json:"recipients,omitempty"`
-	Charge     quota.Charge `json:"charge,omitzero"`
-	Attempts   int          `json:"attempts,omitempty"`
-	// Awaited says that a request is waiting to hear how it ends.
-	Awaited bool `json:"awaited,omitempty"`
-	// DeferredUntil is set while a cap delays a scheduled send.
-	DeferredUntil *time.Time `json:"deferred_until,omitempty"`
-}
-
-// Status is how far mail has got.
-type Status string
-
-// The statuses.
-const (
-	Accepted Status = "accepted"
-	Sending  Status = "sending"
-	Sent     Status = "sent"
-	Failed   Status = "failed"
-)
-
-// Recipient is one unit of a send.
-type Recipient struct {
-	Address string `json:"address"`
-	Route   Stage  `json:"route"` // Local or Relay
-	Status  Status `json:"status"`
-	Detail  string `json:"detail,omitempty"`
-	// MayHaveLeft is set after an attempt of unknown outcome. The unit is then never refunded.
-	MayHaveLeft bool `json:"may_have_left,omitempty"`
-}
-
-// Pending reports whether the recipient still waits for the message.
-func (r Recipient) Pending() bool { return r.Status == Accepted }
-
-// Awaits reports whether a recipient on this route still waits.
-func (d Delivery) Awaits(route Stage) bool {
-	return slices.ContainsFunc(d.Recipients, func(r Recipient) bool { return r.Pending() && r.Route == route })
+	Automated parse.Automation `json:"automated,omitempty"`
 }
 
 // ReviewStatus is where a held message stands.
@@ -128,6 +82,8 @@ type ReviewStatus string
 const (
 	PendingReview   ReviewStatus = "pending_review"
 	Approved        ReviewStatus = "sent"
+	Released        ReviewStatus = "review_approved" // of inbound mail
+	Blocked         ReviewStatus = "blocked"
 	Rejected        ReviewStatus = "review_rejected"
 	ExpiredApproved ReviewStatus = "review_expired_approved"
 	ExpiredRejected ReviewStatus = "review_expired_rejected"

@@ -7,13 +7,16 @@ import (
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/seal"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
 // Service holds the operations that read mail.
 type Service struct {
-	DB  *db.DB
-	Log *slog.Logger
+	DB        *db.DB
+	Log       *slog.Logger
+	Sealer    *seal.Sealer
+	PublicURL string
 }
 
 // Ref names a message as a request does.
@@ -28,20 +31,26 @@ func Resolve(ctx context.Context, q db.Querier, caller access.Caller, ref Ref) (
 	if err != nil {
 		return a, nil, err
 	}
-	m, err := Find(ctx, q, a.AccountID, ref.ID)
-	if err == nil && m.AgentID != a.ID {
-		return a, nil, fault.NotFound.New("no such message")
-	}
+	m, err := FindOwn(ctx, q, a, ref.ID)
 	return a, m, err
+}
+
+// FindOwn returns a message that an agent can see.
+func FindOwn(ctx context.Context, q db.Querier, a agent.Agent, messageID string) (*Message, error) {
+	m, err := Find(ctx, q, a.AccountID, messageID)
+	if err == nil && (m.AgentID != a.ID || m.Box == Hidden) {
+		return nil, fault.NotFound.New("no such message")
+	}
+	return m, err
 }
 
 // Whole returns a message with its body.
 func Whole(ctx context.Context, q db.Querier, m *Message) (MessageView, error) {
-	raw, err := Raw(ctx, q, m.ID)
+	content, err := ContentOf(ctx, q, m.ID)
 	if err != nil {
 		return MessageView{}, err
 	}
-	return m.View(raw), nil
+	return m.View(content), nil
 }
 
 // Get returns a message, even from the trash, and marks it read.

@@ -2,15 +2,17 @@ package message
 
 import (
 	"context"
+	"time"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/words"
 )
 
 // Columns are those that Scan reads.
 const Columns = `id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes, conversation_id, subject,
-	header_from, envelope, delivery, review, scheduled_at, COALESCE(stage, ''), due_at, give_up_at, COALESCE(lease, ''), lease_lapsed`
+	header_from, labels, envelope, delivery, review, scheduled_at, COALESCE(stage, ''), due_at, give_up_at, COALESCE(lease, ''), lease_lapsed`
 
 // AgentIsLive is the condition that a message's agent is not in the trash.
 const AgentIsLive = `EXISTS (SELECT 1 FROM agents WHERE agents.id = messages.agent_id AND agents.deleted_at IS NULL)`
@@ -19,7 +21,7 @@ const AgentIsLive = `EXISTS (SELECT 1 FROM agents WHERE agents.id = messages.age
 func (m *Message) ScanWith(row db.Row, more ...any) error {
 	return row.Scan(append([]any{
 		&m.ID, &m.AccountID, &m.AgentID, &m.AgentEmail, &m.Box, &m.CreatedAt, &m.DeletedAt, &m.SizeBytes,
-		&m.ConversationID, &m.Subject, &m.HeaderFrom, db.JSON(&m.Envelope), db.JSON(&m.Delivery), db.JSON(&m.Review),
+		&m.ConversationID, &m.Subject, &m.HeaderFrom, db.JSON(&m.Labels), db.JSON(&m.Envelope), db.JSON(&m.Delivery), db.JSON(&m.Review),
 		&m.ScheduledAt, &m.Stage, &m.DueAt, &m.GiveUpAt, &m.Lease, &m.LeaseLapsed,
 	}, more...)...)
 }
@@ -55,28 +57,16 @@ func Lock(tx *db.Tx, accountID, messageID string) *Message {
 	})
 }
 
-// Content is the raw bytes of a message that is about to be stored, perhaps for several agents.
-type Content struct {
-	Raw []byte
-	// StoredAs names a message that already has these bytes, so that the database can copy them.
-	StoredAs string
-}
-
 // Insert stores a message whose bytes the ledger has already counted in this transaction.
-func Insert(b *quota.Book, m *Message, content *Content) {
+func Insert(b *quota.Book, m *Message, content Content) {
 	m.CreatedAt = b.Now
-	b.Tx.Exec(`INSERT INTO messages (id, account_id, agent_id, agent_email, box, created_at, size_bytes, conversation_id, subject,
-			header_from, envelope, delivery, review, scheduled_at, stage, due_at, give_up_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, NULLIF($15, ''), $16, $17)`,
-		m.ID, m.AccountID, m.AgentID, m.AgentEmail, m.Box, m.CreatedAt, m.SizeBytes, m.ConversationID, m.Subject,
-		m.HeaderFrom, db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt)
-	if content.StoredAs != "" {
-		b.Tx.Exec(`INSERT INTO raw_messages (message_id, raw) VALUES ($1, (SELECT raw FROM raw_messages WHERE message_id = $2))`,
-			m.ID, content.StoredAs)
-		return
-	}
-	b.Tx.Exec(`INSERT INTO raw_messages (message_id, raw) VALUES ($1, $2)`, m.ID, content.Raw)
-	content.StoredAs = m.ID
+	b.Tx.Exec(`INSERT INTO messages (id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes, conversation_id,
+			subject, header_from, lower_subject, lower_from, message_key, digest, envelope, delivery, review, scheduled_at, stage, due_at, give_up_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, NULLIF($20, ''), $21, $22)`,
+		m.ID, m.AccountID, m.AgentID, m.AgentEmail, m.Box, m.CreatedAt, m.DeletedAt, m.SizeBytes, m.ConversationID,
+		m.Subject, m.HeaderFrom, words.Lower(m.Subject), words.Lower(m.HeaderFrom), content.Key, content.Digest,
+		db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt)
+	insertContent(b, m, content)
 }
 
 // SaveProgress writes a locked message's delivery, review and place in the queue.
@@ -86,20 +76,22 @@ func SaveProgress(b *quota.Book, m *Message) {
 }
 
 // Rewrite replaces a locked message's content, whose change in size the ledger has already counted.
-func Rewrite(b *quota.Book, m *Message, raw []byte) {
-	b.Tx.Exec(`UPDATE messages SET subject = $2, envelope = $3, size_bytes = $4 WHERE id = $1`, m.ID, m.Subject, db.JSON(m.Envelope), m.SizeBytes)
-	b.Tx.Exec(`UPDATE raw_messages SET raw = $2 WHERE message_id = $1`, m.ID, raw)
+func Rewrite(b *quota.Book, m *Message, content Content) {
+	b.Tx.Exec(`UPDATE messages SET subject = $2, lower_subject = $3, envelope = $4, size_bytes = $5 WHERE id = $1`,
+		m.ID, m.Subject, words.Lower(m.Subject), db.JSON(m.Envelope), m.SizeBytes)
+	deleteContent(b, m)
+	insertContent(b, m, content)
+}
+
+// SetDeleted puts a locked message in the trash at a time or, with nil, takes it out.
+func SetDeleted(b *quota.Book, m *Message, at *time.Time) {
+	m.DeletedAt = at
+	b.Tx.Exec(`UPDATE messages SET deleted_at = $2 WHERE id = $1`, m.ID, at)
 }
 
 // Delete removes a locked message for good and frees its storage. It must hold no reserved units.
 func Delete(b *quota.Book, m *Message) {
 	b.Tx.Exec(`DELETE FROM messages WHERE id = $1`, m.ID)
-	b.Tx.Exec(`DELETE FROM raw_messages WHERE message_id = $1`, m.ID)
+	deleteContent(b, m)
 	b.Free(m.AccountID, quota.StorageBytes, m.SizeBytes)
-}
-
-// Raw returns a message's bytes.
-func Raw(ctx context.Context, q db.Querier, messageID string) ([]byte, error) {
-	raw, err := db.One(ctx, q, db.Column[[]byte], `SELECT raw FROM raw_messages WHERE message_id = $1`, messageID)
-	return raw, fault.OrNotFound(err, "message")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/mail/auth"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -26,6 +27,7 @@ type MessageSummary struct { //nolint:revive // the name is the schema's in the 
 	Subject        string   `json:"subject"`
 	ConversationID string   `json:"conversation_id"`
 	ReadStatus     string   `json:"read_status" doc:"unread or read; empty on outbound mail"`
+	Automated      *string  `json:"automated" doc:"auto_reply, bounce or list, if a program wrote it"`
 	Labels         []string `json:"labels"`
 	SizeBytes      int64    `json:"size_bytes"`
 
@@ -45,16 +47,16 @@ type MessageSummary struct { //nolint:revive // the name is the schema's in the 
 // MessageView is a whole message.
 type MessageView struct { //nolint:revive // the name is the schema's in the OpenAPI document
 	MessageSummary
-	Bcc               []string          `json:"bcc,omitempty"`
-	Recipients        []RecipientStatus `json:"recipients,omitempty" doc:"On outbound mail, how each recipient stands."`
-	HoldReason        *HoldReason       `json:"hold_reason,omitempty"`
-	ApprovalExpiresAt *time.Time        `json:"approval_expires_at,omitempty"`
-	RejectionReason   string            `json:"rejection_reason,omitempty"`
-	Authentication    *struct{}         `json:"authentication"`
-	Parsed            *Parsed           `json:"parsed,omitempty"`
-	Body              *DraftBody        `json:"body,omitempty" doc:"Set on a draft that is held or was rejected."`
-	Attachments       []AttachmentMeta  `json:"attachments"`
-	RawMessage        *string           `json:"raw_message" contentEncoding:"base64" doc:"Null on a draft."`
+	Bcc               []string             `json:"bcc,omitempty"`
+	Recipients        []RecipientStatus    `json:"recipients,omitempty" doc:"On outbound mail, how each recipient stands."`
+	HoldReason        *HoldReason          `json:"hold_reason,omitempty"`
+	ApprovalExpiresAt *time.Time           `json:"approval_expires_at,omitempty"`
+	RejectionReason   string               `json:"rejection_reason,omitempty"`
+	Authentication    *auth.Authentication `json:"authentication" doc:"Null unless the message came by SMTP."`
+	Parsed            *Parsed              `json:"parsed,omitempty"`
+	Body              *DraftBody           `json:"body,omitempty" doc:"Set on a draft that is held or was rejected."`
+	Attachments       []AttachmentMeta     `json:"attachments"`
+	RawMessage        *string              `json:"raw_message" contentEncoding:"base64" doc:"Null on a draft."`
 }
 
 // RecipientStatus is how one recipient of a send stands.
@@ -66,9 +68,12 @@ type RecipientStatus struct {
 
 // Parsed is a message's body.
 type Parsed struct {
-	Text      string `json:"text"`
-	HTML      string `json:"html,omitempty"`
-	Truncated bool   `json:"truncated"`
+	Text      string       `json:"text" doc:"The new text, without quoted history."`
+	FullText  string       `json:"full_text" doc:"The whole body."`
+	Codes     []string     `json:"codes" doc:"Likely one-time codes, best first."`
+	Links     []parse.Link `json:"links"`
+	HTML      string       `json:"html,omitempty"`
+	Truncated bool         `json:"truncated"`
 }
 
 // DraftBody is the body of a message that has not been sent.
@@ -77,24 +82,18 @@ type DraftBody struct {
 	HTML string `json:"html,omitempty"`
 }
 
-// AttachmentMeta describes an attachment.
-type AttachmentMeta struct {
-	Index       int    `json:"index"`
-	Filename    string `json:"filename,omitempty"`
-	ContentType string `json:"content_type,omitempty"`
-	ContentID   string `json:"content_id,omitempty"`
-	SizeBytes   int    `json:"size_bytes" doc:"Decoded."`
-}
-
 // Summary returns the message as lists show it.
 func (m *Message) Summary() MessageSummary {
 	s := MessageSummary{
 		ID: m.ID, Direction: "inbound", ReadStatus: string(m.Box),
 		HeaderFrom: orNull(m.HeaderFrom), EnvelopeFrom: orNull(m.Envelope.From), VerifiedDomain: orNull(m.Envelope.VerifiedDomain),
 		To: orEmpty(m.Envelope.To), Cc: orEmpty(m.Envelope.Cc), ReplyTo: orEmpty(m.Envelope.ReplyTo), DeliveredTo: m.Envelope.DeliveredTo,
-		Subject: m.Subject, ConversationID: m.ConversationID, Labels: []string{}, SizeBytes: m.SizeBytes,
+		Subject: m.Subject, ConversationID: m.ConversationID, Labels: orEmpty(m.Labels), Automated: orNull(string(m.Envelope.Automated)), SizeBytes: m.SizeBytes,
 		ReviewStatus: m.Review.Status, Flagged: m.Review.FlagReason != "", FlagReason: m.Review.FlagReason,
 		CreatedAt: m.CreatedAt, ScheduledAt: m.ScheduledAt, DeferredUntil: m.Delivery.DeferredUntil, DeletedAt: m.DeletedAt,
+	}
+	if m.Box == Hidden {
+		s.ReadStatus = string(Unread)
 	}
 	if m.Box == Outbound {
 		s.Direction, s.ReadStatus = "outbound", ""
@@ -106,7 +105,7 @@ func (m *Message) Summary() MessageSummary {
 	return s
 }
 
-var bestToWorst = []Status{Sent, Failed, Accepted}
+var bestToWorst = []Status{Delivered, Sent, Deferred, Bounced, Complained, Failed, Accepted}
 
 // deliveryStatus is that of the worst recipient, but is not final while any recipient waits.
 func (m *Message) deliveryStatus() (Status, string) {
@@ -135,14 +134,11 @@ func (m *Message) RecipientStatuses() []RecipientStatus {
 }
 
 // View returns the whole message.
-func (m *Message) View(raw []byte) MessageView {
-	mail := parse.Read(raw)
+func (m *Message) View(content Content) MessageView {
+	mail := parse.Read(content.Raw)
 	v := MessageView{
-		MessageSummary: m.Summary(), Bcc: m.Envelope.Bcc, Recipients: m.RecipientStatuses(),
-		HoldReason: m.Review.Hold, RejectionReason: m.Review.RejectionReason, Attachments: []AttachmentMeta{},
-	}
-	for i, a := range mail.Attachments {
-		v.Attachments = append(v.Attachments, AttachmentMeta{i, a.Filename, a.ContentType, a.ContentID, len(a.Data)})
+		MessageSummary: m.Summary(), Bcc: m.Envelope.Bcc, Recipients: m.RecipientStatuses(), Authentication: content.Authentication,
+		HoldReason: m.Review.Hold, RejectionReason: m.Review.RejectionReason, Attachments: Attachments(mail),
 	}
 	if m.Stage == Held {
 		v.ApprovalExpiresAt = m.GiveUpAt
@@ -152,7 +148,10 @@ func (m *Message) View(raw []byte) MessageView {
 		v.Body = &DraftBody{text, mail.HTML}
 		return v
 	}
-	v.Parsed, v.RawMessage = &Parsed{Text: text, HTML: mail.HTML}, new(base64.StdEncoding.EncodeToString(raw))
+	v.Parsed = &Parsed{
+		Text: strings.TrimRight(mail.NewText(), "\n"), FullText: text, Codes: mail.Codes(), Links: mail.Links(), HTML: mail.HTML, Truncated: mail.Truncated,
+	}
+	v.RawMessage = new(base64.StdEncoding.EncodeToString(content.Raw))
 	return v
 }
 

@@ -12,6 +12,10 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/seal"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
@@ -31,7 +35,12 @@ type Service struct {
 	Ledger       *quota.Ledger
 	Log          *slog.Logger
 	Relay        *relay.Pool // nil if mail cannot leave
+	Agents       *agent.Service
+	Domains      *domain.Service
+	Sealer       *seal.Sealer
 	SharedDomain string
+	// PlainReturnPath sends from the agent's own address, which leaves bounces untracked.
+	PlainReturnPath bool
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}
 }
@@ -93,16 +102,22 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 	var current *agent.Current
 	var claim idempotency.Claim
 	var m *message.Message
+	var screen *suppression.Screen
 	err = s.Ledger.Grouped(ctx, quota.Op{
-		Scopes: []quota.Scope{sender.Scope()},
-		Bytes:  len(p.raw),
-		Load:   func(tx *db.Tx) { current, claim = agent.Load(tx, sender.ID), once.Load(tx, sender.AccountID) },
+		Scopes: []quota.Scope{{AccountID: sender.AccountID, Agent: sender.Email, Pace: p.pace}},
+		Bytes:  len(p.content.Raw),
+		Load: func(tx *db.Tx) {
+			current, claim, screen = agent.Load(tx, sender.ID), once.Load(tx, sender.AccountID), p.load(tx)
+		},
 		Apply: func(_ context.Context, b *quota.Book) error {
 			m, result = p.fresh(), SendResult{}
 			if err := current.RequireLive(); err != nil {
 				return err
 			}
 			return claim.Do(b.Now, &result, func() error {
+				if err := screen.Check(m.Delivery.Addresses()...); err != nil {
+					return err
+				}
 				err := accept(b, current, m, p)
 				result = ResultOf(m)
 				return err
@@ -123,27 +138,28 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	if err := checkSchedule(m, b.Now); err != nil {
 		return err
 	}
-	addresses := make([]string, len(m.Delivery.Recipients))
-	for i, r := range m.Delivery.Recipients {
-		addresses[i] = r.Address
+	paces := []quota.Pace{quota.Parking}
+	if p.pace != "" {
+		paces = append(paces, p.pace)
 	}
-	verdict := sender.Protection.Outbound.Gate.JudgeRecipients(addresses, sender.Domain, sender.RegisteredDomain)
+	verdict := sender.Protection.Outbound.Gate.JudgeRecipients(m.Delivery.Addresses(), sender.Domain, sender.RegisteredDomain)
 	var err error
 	switch verdict.Action {
 	case protection.Block:
 		return fault.BlockedByPolicy.New("%s", verdict.Reason)
 	case protection.Review:
-		err = park(b, sender, m, m.SizeBytes, quota.Parking)
+		err = park(b, sender, m, m.SizeBytes, paces...)
 		m.Hold(b.Now.Add(sender.Protection.Holds.TTL()), message.HoldReason{Type: "gate", Code: "recipient_gate", Summary: verdict.Reason})
 	case protection.Flag, protection.Pass:
 		m.Review.FlagReason = verdict.Reason
-		err = launch(b, sender, m, m.SizeBytes, quota.Parking)
+		err = launch(b, sender, m, m.SizeBytes, paces...)
 	}
 	if err != nil {
 		return err
 	}
-	message.Insert(b, m, &message.Content{Raw: p.raw})
-	p.deliverOwnCopy(b, sender, m)
+	message.Insert(b, m, p.content)
+	p.thread.Join(b)
+	p.deliverOwnCopy(b, m)
 	return nil
 }
 
@@ -161,8 +177,14 @@ func checkSchedule(m *message.Message, now time.Time) error {
 
 // Release lets a locked, held message go as it was prepared, to the queue or to wait for its time.
 // If the ledger refuses, nothing is written.
-func Release(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared, status message.ReviewStatus) error {
-	revised := p.fresh()
+func Release(ctx context.Context, b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared, status message.ReviewStatus) error {
+	revised, screen := p.fresh(), p.load(b.Tx)
+	if err := b.Tx.Flush(ctx); err != nil {
+		return err
+	}
+	if err := screen.Check(revised.Delivery.Addresses()...); err != nil {
+		return err
+	}
 	revised.Review = m.Review
 	revised.Review.Status, revised.Review.Edited, revised.Review.DecidedAt = status, p.edited, &b.Now
 	revised.Finish()
@@ -174,16 +196,16 @@ func Release(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepar
 	}
 	*m = *revised
 	if p.edited {
-		message.Rewrite(b, m, p.raw)
+		message.Rewrite(b, m, p.content)
 	}
 	message.SaveProgress(b, m)
-	p.deliverOwnCopy(b, sender, m)
+	p.deliverOwnCopy(b, m)
 	return nil
 }
 
-func (p *Prepared) deliverOwnCopy(b *quota.Book, sender *agent.Current, m *message.Message) {
+func (p *Prepared) deliverOwnCopy(b *quota.Book, m *message.Message) {
 	if m.Delivery.Loopback && m.Stage == message.Done {
-		p.ownCopy.Store(b, sender, sender.Email, &message.Content{StoredAs: m.ID})
+		p.ownCopy.Store(b, message.Content{StoredAs: m.ID})
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/db"
@@ -26,8 +29,10 @@ var errWithdrawn = errors.New("the lease ran out or the server is stopping")
 // job is a leased message.
 type job struct {
 	*message.Message
-	raw       []byte // nil if it is large
-	agentLive bool
+	raw        []byte // nil if it is large
+	agentLive  bool
+	signingKey string
+	screen     *suppression.Screen
 	// heldUntil is, by this process's own clock, a time at which the lease is surely still ours.
 	heldUntil time.Time
 }
@@ -49,7 +54,7 @@ func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyE
 	err = l.db.Write(ctx, func(tx *db.Tx) error {
 		jobs, err = db.All(ctx, tx, func(row db.Row) (*job, error) {
 			j := &job{Message: &message.Message{}, heldUntil: heldUntil}
-			return j, j.ScanWith(row, &j.raw, &j.agentLive)
+			return j, j.ScanWith(row, &j.raw, &j.agentLive, &j.signingKey)
 		}, `WITH due AS MATERIALIZED (
 				SELECT id FROM messages WHERE stage = $1 AND due_at <= (SELECT now FROM clock) `+condition+`
 				ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)
@@ -57,9 +62,16 @@ func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyE
 				lease_lapsed = lease_lapsed OR (lease IS NOT NULL AND stage = 'relay')
 			WHERE id IN (SELECT id FROM due)
 			RETURNING `+message.Columns+`,
-				(SELECT raw FROM raw_messages WHERE message_id = messages.id AND messages.size_bytes <= $5), `+message.AgentIsLive,
+				(SELECT raw FROM raw_messages WHERE message_id = messages.id AND messages.size_bytes <= $5), `+
+			message.AgentIsLive+`, `+domain.SigningKeyOfAgent,
 			stage, limit, id.New("lease"), leaseTime, inlineBytes)
-		return err
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			j.screen = suppression.Load(tx, j.Scope(), j.Delivery.Addresses())
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -130,4 +142,14 @@ func (l *leases) begin(ctx context.Context, j *job) ([]byte, error) {
 		return j.raw, nil
 	}
 	return message.Raw(ctx, l.db, j.ID)
+}
+
+// targets returns the places among the recipients of those whom this attempt is for.
+func (j *job) targets() (places []int) {
+	for i, r := range j.Waiting {
+		if r.Route == j.Stage && j.screen.Check(r.Address) == nil {
+			places = append(places, i)
+		}
+	}
+	return places
 }

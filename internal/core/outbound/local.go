@@ -1,9 +1,9 @@
 package outbound
 
 import (
+	"context"
 	"errors"
 
-	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
@@ -13,78 +13,80 @@ import (
 
 // deliverLocally stores the copies for agents here in the transaction that settles their units.
 func (w *worker) deliverLocally(life lifetimes, j *job) settlement {
-	arrival, err := w.readLocally(life, j)
-	var agents map[string]agent.Agent
-	if err == nil {
-		agents, err = agent.Receiving(life.starting, w.DB, pendingOn(message.Local, j.Message)...)
-	}
+	copies, err := w.prepareCopies(life.starting, j)
 	if err != nil {
 		w.logSetback(j, err)
 		return settlement{}
 	}
-
-	current := map[string]*agent.Current{}
 	outcome := settlement{
-		bytes: int(j.SizeBytes) * len(agents),
+		bytes: int(j.SizeBytes) * len(copies),
 		load: func(tx *db.Tx) {
-			for recipient, a := range agents {
-				current[recipient] = agent.Load(tx, a.ID)
+			for _, c := range copies {
+				c.Load(tx)
 			}
 		},
 		record: func(b *quota.Book, m *message.Message) {
-			served := map[string]bool{} // by agent, which two addresses with different tags can share
-			for i, r := range m.Delivery.Recipients {
-				if r.Pending() && r.Route == message.Local {
-					m.Delivery.Recipients[i].Status, m.Delivery.Recipients[i].Detail = deliverCopy(b, m, arrival, r.Address, current[r.Address], served)
-				}
+			for _, place := range j.targets() {
+				r := &m.Delivery.Recipients[place]
+				r.Status, r.Detail = deliverCopy(b, m, copies[r.Address])
 			}
 		},
 	}
-	for _, a := range agents {
-		outcome.scopes = append(outcome.scopes, quota.Scope{AccountID: a.AccountID})
+	for _, c := range copies {
+		outcome.scopes = append(outcome.scopes, quota.Scope{AccountID: c.AccountID()})
 	}
 	return outcome
 }
 
-func (w *worker) readLocally(life lifetimes, j *job) (inbound.Arrival, error) {
+// prepareCopies returns a copy for each address that reaches an agent. Addresses of one agent share one.
+func (w *worker) prepareCopies(ctx context.Context, j *job) (map[string]*inbound.Copy, error) {
 	weight := min(j.SizeBytes, localBytes)
-	if err := w.localMemory.Acquire(life.starting, weight); err != nil {
-		return inbound.Arrival{}, err
+	if err := w.localMemory.Acquire(ctx, weight); err != nil {
+		return nil, err
 	}
 	defer w.localMemory.Release(weight)
-	raw, err := w.leases.begin(life.starting, j)
+	raw, err := w.leases.begin(ctx, j)
 	if err != nil {
-		return inbound.Arrival{}, err
+		return nil, err
 	}
-	return arrivalOf(j.Message, raw), nil
+	agents, err := w.Agents.Receiving(ctx, j.Delivery.Addresses()...)
+	if err != nil {
+		return nil, err
+	}
+	arrival := inbound.FromAgent(raw)
+	byAddress, byAgent := map[string]*inbound.Copy{}, map[string]*inbound.Copy{}
+	for _, place := range j.targets() {
+		to := j.Delivery.Recipients[place].Address
+		a, reached := agents[to]
+		if !reached {
+			continue
+		}
+		conversationID := ""
+		if a.AccountID == j.AccountID { // one account does not name another's conversations
+			conversationID = j.ConversationID
+		}
+		if byAgent[a.ID] == nil {
+			if byAgent[a.ID], err = arrival.For(ctx, w.DB, inbound.Recipient{Agent: a, Address: to}, conversationID); err != nil {
+				return nil, err
+			}
+		}
+		byAddress[to] = byAgent[a.ID]
+	}
+	return byAddress, nil
 }
 
-func deliverCopy(b *quota.Book, m *message.Message, arrival inbound.Arrival, recipient string, to *agent.Current, served map[string]bool) (message.Status, string) {
+func deliverCopy(b *quota.Book, m *message.Message, c *inbound.Copy) (message.Status, string) {
 	switch {
-	case to == nil || !to.Live():
+	case c == nil || !c.Deliverable():
 		return message.Failed, "550 5.1.1 there is no such agent"
-	case served[to.ID]:
+	case c.Stored():
 		return message.Sent, ""
-	case b.Take(to.AccountID, quota.StorageBytes, m.SizeBytes) != nil:
+	case b.Take(c.AccountID(), quota.StorageBytes, m.SizeBytes) != nil:
 		// The refusal itself would show the sender another account's limits.
 		return message.Accepted, "452 4.2.2 the recipient's mailbox is full"
 	}
-	if to.AccountID != m.AccountID {
-		arrival.ConversationID = "" // one account does not name another's conversations
-	}
-	arrival.Store(b, to, recipient, &message.Content{StoredAs: m.ID})
-	served[to.ID] = true
+	c.Store(b, message.Content{StoredAs: m.ID})
 	return message.Sent, ""
-}
-
-func pendingOn(route message.Stage, m *message.Message) []string {
-	var addresses []string
-	for _, r := range m.Delivery.Recipients {
-		if r.Pending() && r.Route == route {
-			addresses = append(addresses, r.Address)
-		}
-	}
-	return addresses
 }
 
 func (w *worker) logSetback(j *job, err error) {

@@ -1,10 +1,16 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/db"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
@@ -19,11 +25,14 @@ import (
 // Prepared is a send with all the work done that needs no lock: checked, written out and routed.
 type Prepared struct {
 	template message.Message
-	raw      []byte
+	content  message.Content
 	sendAt   *time.Time
 	edited   bool
+	// thread is the conversation that a reply joins, and pace the count of replies there.
+	thread conversation.Thread
+	pace   quota.Pace
 	// ownCopy is set for a self-send, which is delivered in the transaction that reserves its unit.
-	ownCopy inbound.Arrival
+	ownCopy *inbound.Copy
 }
 
 // fresh returns a message that a transaction may change without affecting a second try.
@@ -36,15 +45,15 @@ func (p *Prepared) fresh() *message.Message {
 func (s *Service) prepareNew(ctx context.Context, sender agent.Agent, kind message.Type, d draft) (*Prepared, error) {
 	m := message.Message{
 		ID: id.New("msg"), AccountID: sender.AccountID, AgentID: sender.ID, AgentEmail: sender.Email, Box: message.Outbound,
-		ConversationID: d.conversationID, Delivery: message.Delivery{Type: kind},
-	}
-	if m.ConversationID == "" {
-		m.ConversationID = id.New("conv")
+		ConversationID: cmp.Or(d.conversationID, d.answers.ID, id.New("conv")),
+		Delivery:       message.Delivery{Type: kind, CancelOnReply: d.cancelOnReply},
 	}
 	if d.From.Address == "" {
 		d.From = address.Mailbox{Name: sender.Name, Address: sender.Email}
 	}
 	d.MessageID = m.ID + "@" + address.DomainOf(d.From.Address)
+	// Some relays replace the Message-ID. Replies echo References, so it is there too.
+	d.References = append(d.References, d.MessageID)
 	if d.Date = time.Now(); d.sendAt != nil && d.sendAt.After(d.Date) {
 		d.Date = *d.sendAt
 	}
@@ -58,7 +67,7 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 		return nil, err
 	}
 	d := reopen(held, parse.Read(raw))
-	if !edits.isEmpty() {
+	if !edits.IsEmpty() {
 		if err := d.apply(edits); err != nil {
 			return nil, err
 		}
@@ -69,7 +78,7 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 	}
 	p, err := s.prepare(ctx, *held, d, raw)
 	if err == nil {
-		p.edited = !edits.isEmpty()
+		p.edited = !edits.IsEmpty()
 	}
 	return p, err
 }
@@ -90,13 +99,14 @@ func reopen(m *message.Message, mail *parse.Mail) draft {
 	d := draft{bcc: named(m.Envelope.Bcc, nil), sendAt: m.ScheduledAt, Message: compose.Message{
 		From: named([]string{m.HeaderFrom}, mail.From)[0],
 		To:   named(m.Envelope.To, mail.To), Cc: named(m.Envelope.Cc, mail.Cc), ReplyTo: named(m.Envelope.ReplyTo, mail.ReplyTo),
-		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, Text: mail.Text, HTML: mail.HTML,
+		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, References: mail.References,
+		Text: mail.Text, HTML: mail.HTML, Attachments: carried(mail),
 	}}
+	if len(mail.InReplyTo) > 0 {
+		d.InReplyTo = mail.InReplyTo[0]
+	}
 	if m.ScheduledAt != nil && m.ScheduledAt.After(d.Date) {
 		d.Date = *m.ScheduledAt
-	}
-	for _, a := range mail.Attachments {
-		d.Attachments = append(d.Attachments, compose.Attachment(a))
 	}
 	return d
 }
@@ -114,16 +124,33 @@ func (s *Service) prepare(ctx context.Context, m message.Message, d draft, raw [
 	m.Delivery.Recipients = recipients
 	m.Delivery.Loopback = m.Delivery.Type != message.TypeTest &&
 		len(d.To) == 1 && len(d.Cc)+len(d.bcc) == 0 && address.Key(d.To[0].Address) == m.AgentEmail
-	p := &Prepared{template: m, raw: raw, sendAt: d.sendAt}
-	if m.Delivery.Loopback {
-		p.ownCopy = arrivalOf(&m, raw)
+	words := message.Words(d.Subject, d.Text, slices.Concat([]address.Mailbox{d.From}, d.To, d.Cc, d.bcc))
+	p := &Prepared{template: m, content: message.Content{Raw: raw, Terms: message.Terms(m.AgentID, words)}, sendAt: d.sendAt}
+	if d.answers.ID != "" {
+		// Replies are counted in their parent's conversation, whatever the caller names theirs.
+		p.pace = quota.Replying(d.answers.ID)
 	}
-	return p, nil
+	if d.answers.ID == m.ConversationID {
+		p.thread = d.answers
+	}
+	if m.Delivery.Loopback {
+		self := inbound.Recipient{Agent: agent.Agent{ID: m.AgentID, AccountID: m.AccountID}, Address: m.AgentEmail}
+		p.ownCopy, err = inbound.FromAgent(raw).For(ctx, s.DB, self, m.ConversationID)
+	}
+	return p, err
+}
+
+// load queues the reads that letting the message go needs.
+func (p *Prepared) load(tx *db.Tx) *suppression.Screen {
+	if p.ownCopy != nil {
+		p.ownCopy.Load(tx)
+	}
+	return suppression.Load(tx, p.template.Scope(), p.template.Delivery.Addresses())
 }
 
 // route sends nothing to the relay that belongs here, and refuses what has no way out.
 func (s *Service) route(ctx context.Context, addresses []string) ([]message.Recipient, error) {
-	agents, err := agent.Receiving(ctx, s.DB, addresses...)
+	agents, err := s.Agents.Receiving(ctx, addresses...)
 	if err != nil {
 		return nil, err
 	}
@@ -140,12 +167,4 @@ func (s *Service) route(ctx context.Context, addresses []string) ([]message.Reci
 		recipients[i].Route = message.Relay
 	}
 	return recipients, nil
-}
-
-// arrivalOf is an outbound message as an inbox here receives it. We vouch for the sender ourselves.
-func arrivalOf(m *message.Message, raw []byte) inbound.Arrival {
-	arrival := inbound.Read(raw)
-	arrival.EnvelopeFrom, arrival.VerifiedDomain = m.HeaderFrom, address.DomainOf(m.HeaderFrom)
-	arrival.ConversationID = m.ConversationID
-	return arrival
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/bounce"
 
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/quota"
@@ -21,38 +22,56 @@ const (
 	expiryInterval   = 2 * time.Second
 )
 
-// handOver gives a message to the relay for its outside recipients.
+// handOver gives the relay a copy for each outside recipient, under that recipient's own return path.
 func (w *worker) handOver(life lifetimes, j *job) settlement {
-	envelope := relay.Envelope{From: j.HeaderFrom, To: pendingOn(message.Relay, j.Message)}
-	outcomes, err := w.Relay.Send(life.handingOver, envelope, func() ([]byte, error) { return w.leases.begin(life.starting, j) })
+	places := j.targets()
+	envelopes := make([]relay.Envelope, len(places))
+	for i, place := range places {
+		envelopes[i] = relay.Envelope{From: j.HeaderFrom, To: j.Delivery.Recipients[place].Address}
+		if !w.PlainReturnPath {
+			envelopes[i].From = bounce.ReturnPath(w.Sealer, j.Message, place)
+		}
+	}
+	outcomes, err := w.Relay.Send(life.handingOver, envelopes, func() ([]byte, error) {
+		raw, err := w.leases.begin(life.starting, j)
+		if err != nil {
+			return nil, err
+		}
+		return w.Domains.Sign(life.starting, j.signingKey, raw)
+	})
+	var outcome settlement
 	if outage, ok := errors.AsType[*relay.Outage](err); ok {
 		w.health.failed(outage)
-		return settlement{waiting: waitingForRelay}
-	}
-	if err != nil {
+		outcome.waiting = waitingForRelay
+	} else if err != nil {
 		w.logSetback(j, err)
-		return settlement{}
+	} else {
+		w.health.worked()
 	}
-	w.health.worked()
-	return settlement{record: func(_ *quota.Book, m *message.Message) {
-		for i := range m.Delivery.Recipients {
-			r := &m.Delivery.Recipients[i]
-			at := slices.Index(envelope.To, r.Address)
-			if at < 0 {
-				continue
-			}
-			r.Detail = outcomes[at].Detail
-			switch outcomes[at].Verdict {
-			case relay.Accepted:
-				r.Status = message.Sent
-			case relay.Refused:
-				r.Status = message.Failed
-			case relay.Unknown:
-				r.MayHaveLeft = true
-			case relay.Deferred:
+	if len(outcomes) > 0 {
+		outcome.record = func(_ *quota.Book, m *message.Message) {
+			for i, o := range outcomes {
+				record(&m.Delivery.Recipients[places[i]], o)
 			}
 		}
-	}}
+	}
+	return outcome
+}
+
+func record(r *message.Recipient, outcome relay.Outcome) {
+	if !r.Pending() {
+		return // a report about it has come already
+	}
+	r.Detail = outcome.Detail
+	switch outcome.Verdict {
+	case relay.Accepted:
+		r.Status = message.Sent
+	case relay.Refused:
+		r.Status = message.Failed
+	case relay.Unknown:
+		r.MayHaveLeft = true
+	case relay.Deferred:
+	}
 }
 
 // relayHealth stops the queue while the relay is down, so that an outage costs one probe now and

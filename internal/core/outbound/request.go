@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/compose"
@@ -45,6 +46,7 @@ type Common struct {
 	Attachments    []Attachment `json:"attachments,omitempty"`
 	ConversationID string       `json:"conversation_id,omitempty" maxLength:"200"`
 	SendAt         *time.Time   `json:"send_at,omitempty" doc:"The earliest time to send, up to 90 days ahead. A past time means now."`
+	CancelOnReply  bool         `json:"cancel_on_reply,omitempty" doc:"Cancel this scheduled send if a person replies in its conversation first."`
 }
 
 // SendRequest is a new message.
@@ -66,7 +68,8 @@ type Edits struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
-func (e Edits) isEmpty() bool {
+// IsEmpty reports whether nothing is changed.
+func (e Edits) IsEmpty() bool {
 	return e.To == nil && e.Cc == nil && e.Bcc == nil && e.Subject == nil && e.Text == nil && e.HTML == nil && e.Attachments == nil
 }
 
@@ -76,6 +79,9 @@ type draft struct {
 	bcc            []address.Mailbox
 	conversationID string
 	sendAt         *time.Time
+	cancelOnReply  bool
+	// answers is the thread of the message that this replies to.
+	answers conversation.Thread
 }
 
 func (r SendRequest) draft() (draft, error) {
@@ -93,6 +99,9 @@ func (c Common) draft(rest Edits) (d draft, err error) {
 	}
 	if c.SendAt != nil {
 		d.sendAt = new(c.SendAt.UTC().Truncate(time.Microsecond))
+	}
+	if d.cancelOnReply = c.CancelOnReply; c.CancelOnReply && c.SendAt == nil {
+		return d, fault.Invalid("body.cancel_on_reply", "it needs send_at: only a scheduled send can be cancelled")
 	}
 	if c.ReplyTo != "" {
 		mailbox, err := address.Parse(string(c.ReplyTo))
@@ -165,9 +174,16 @@ func checkRecipientCount(count int) error {
 	return nil
 }
 
+func checkAttachmentCount(count int) error {
+	if count > maxAttachments {
+		return fault.Invalid("body.attachments", "a message may have %d attachments; this has %d", maxAttachments, count)
+	}
+	return nil
+}
+
 func decodeAttachments(typed []Attachment) ([]compose.Attachment, error) {
-	if len(typed) > maxAttachments {
-		return nil, fault.Invalid("body.attachments", "a message may have %d attachments; this has %d", maxAttachments, len(typed))
+	if err := checkAttachmentCount(len(typed)); err != nil {
+		return nil, err
 	}
 	files := make([]compose.Attachment, len(typed))
 	for i, a := range typed {
@@ -210,8 +226,6 @@ func (d *draft) check() error {
 		return fault.Invalid("body.subject", "a message needs a subject")
 	case d.Text == "":
 		return fault.Invalid("body.text", "a message needs a text body, even if it has html")
-	case len(d.Attachments) > maxAttachments:
-		return fault.Invalid("body.attachments", "a message may have %d attachments; this has %d", maxAttachments, len(d.Attachments))
 	}
 	if err := checkRecipientCount(count); err != nil {
 		return err

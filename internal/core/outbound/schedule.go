@@ -85,10 +85,10 @@ func (s *Service) fireAll(ctx context.Context, due []*message.Message) error {
 func fire(b *quota.Book, sender *agent.Current, m *message.Message) {
 	switch {
 	case m.DeletedAt != nil:
-		Cancel(b, m, ReasonTrashed)
+		message.Cancel(b, m, ReasonTrashed)
 		return
 	case !sender.Live():
-		Cancel(b, m, ReasonAgentDeleted)
+		message.Cancel(b, m, ReasonAgentDeleted)
 		return
 	}
 	refusal := reserve(b, sender, m, 0)
@@ -99,11 +99,11 @@ func fire(b *quota.Book, sender *agent.Current, m *message.Message) {
 	why, giveUpAt := fault.From(refusal).Message, m.ScheduledAt.Add(retryPeriod)
 	switch until, passes := Passes(refusal, b.Now); {
 	case !passes:
-		Cancel(b, m, "not sent: "+why)
+		message.Cancel(b, m, "not sent: "+why)
 	case !b.Now.Before(giveUpAt):
-		Cancel(b, m, "not sent within 72 hours of its time (daily_send_cap_timeout): "+why)
+		message.Cancel(b, m, "not sent within 72 hours of its time (daily_send_cap_timeout): "+why)
 	default:
-		explain(m, "waiting until "+until.Format(time.RFC3339)+": "+why)
+		m.Explain("waiting until " + until.Format(time.RFC3339) + ": " + why)
 		m.Delivery.DeferredUntil = &until
 		m.WaitFor(message.Scheduled, earlier(until, giveUpAt))
 		message.SaveProgress(b, m)

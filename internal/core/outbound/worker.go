@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/suppression"
+
 	"golang.org/x/sync/semaphore"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -104,7 +106,7 @@ func (w *worker) runLane(life lifetimes, stage message.Stage, capacity int, try 
 				defer slots.Release(1)
 				defer w.leases.forget(j)
 				outcome := settlement{waiting: waitingForRelay}
-				if j.agentLive && !down {
+				if j.agentLive && !down && len(j.targets()) > 0 {
 					outcome = try(life, j)
 				}
 				w.settle(life.settling, j, outcome)
@@ -132,7 +134,7 @@ func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
 		},
 		Apply: func(_ context.Context, b *quota.Book) error {
 			if m.Lease == j.Lease {
-				advance(b, sender, m, outcome)
+				advance(b, sender, m, j.screen, outcome)
 			}
 			return nil
 		},
@@ -158,9 +160,9 @@ func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
 }
 
 // advance applies an attempt to the message and chooses what it waits for next.
-func advance(b *quota.Book, sender *agent.Current, m *message.Message, outcome settlement) {
+func advance(b *quota.Book, sender *agent.Current, m *message.Message, screen *suppression.Screen, outcome settlement) {
 	if m.LeaseLapsed {
-		suspect(m)
+		m.Suspect()
 	}
 	due := b.Now.Add(background.PollInterval)
 	if outcome.record != nil {
@@ -168,7 +170,17 @@ func advance(b *quota.Book, sender *agent.Current, m *message.Message, outcome s
 		m.Delivery.Attempts++
 		due = b.Now.Add(backoff(m.Delivery.Attempts))
 	} else if outcome.waiting != "" {
-		explain(m, outcome.waiting)
+		m.Explain(outcome.waiting)
+	}
+	for _, r := range m.Waiting {
+		switch suppressed := screen.Check(r.Address); {
+		case suppressed != nil:
+			r.Status, r.Detail = message.Failed, fault.From(suppressed).Message
+		case !sender.Live():
+			r.Status, r.Detail = message.Failed, ReasonAgentDeleted
+		case !b.Now.Before(*m.GiveUpAt):
+			r.Status, r.Detail = message.Failed, "gave up after 72 hours: "+r.Detail
+		}
 	}
 	next := m.Stage
 	switch {
@@ -177,14 +189,8 @@ func advance(b *quota.Book, sender *agent.Current, m *message.Message, outcome s
 	case m.Delivery.Awaits(message.Local):
 		next = message.Local
 	}
-	switch {
-	case !sender.Live():
-		failPending(m, func(string) string { return ReasonAgentDeleted })
-	case !b.Now.Before(*m.GiveUpAt):
-		failPending(m, func(last string) string { return "gave up after 72 hours: " + last })
-	}
 	m.WaitFor(next, earlier(due, *m.GiveUpAt))
-	resolve(b, m)
+	m.Settle(b)
 	message.SaveProgress(b, m)
 }
 

@@ -96,29 +96,30 @@ func orDefault[T comparable](value *T, fallback T) {
 // Checked returns the configuration as it is stored, or why it cannot work.
 func (p Protection) Checked() (Protection, error) {
 	p = p.WithDefaults()
-	switch inbound := p.Inbound.Gate; {
+	switch {
 	case *p.Holds.TTLSeconds > maxHoldSeconds:
 		return p, fault.Invalid("body.holds.ttl_seconds", "a hold can wait at most %d seconds", maxHoldSeconds)
 	case p.Inbound.Scan.Sensitivity != "off":
 		return p, fault.Invalid("body.inbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
 	case p.Outbound.Scan.Sensitivity != "off":
 		return p, fault.Invalid("body.outbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
-	case inbound.Policy != Open || inbound.Action != Flag || len(inbound.Allowlist) > 0:
-		return p, fault.Invalid("body.inbound.gate", "this server does not gate inbound mail, so only the defaults are accepted")
 	}
 	var err error
+	if p.Inbound.Gate.Allowlist, err = normalise("body.inbound.gate.allowlist", p.Inbound.Gate); err != nil {
+		return p, err
+	}
 	p.Outbound.Gate.Allowlist, err = normalise("body.outbound.gate.allowlist", p.Outbound.Gate)
 	return p, err
 }
 
-// normalise accepts addresses, and domains under the domain policy, where alone they match.
+// normalise refuses an entry that the policy could never match.
 func normalise(location string, gate Gate) ([]string, error) {
 	entries := []string{}
 	for i, typed := range gate.Allowlist {
 		typed = strings.TrimSpace(typed)
 		mailbox, err := address.Parse(typed)
 		entry := address.Key(mailbox.Address)
-		if name := strings.TrimPrefix(typed, "@"); gate.Policy != Allowlist && !strings.Contains(name, "@") {
+		if name := strings.TrimPrefix(typed, "@"); gate.Policy == Domain || gate.Policy == Open && !strings.Contains(name, "@") {
 			entry, err = address.Domain(name)
 		}
 		if err != nil {
@@ -148,4 +149,24 @@ func (g Gate) JudgeRecipients(recipients []string, ownDomains ...string) Verdict
 		}
 	}
 	return Verdict{}
+}
+
+// JudgeSender applies an inbound gate. verifiedDomain is From's domain if that is proven.
+func (g Gate) JudgeSender(from, verifiedDomain string, dnsFailed bool) Verdict {
+	entry := address.Key(from)
+	if g.Policy == Domain {
+		entry = address.DomainOf(entry)
+	}
+	switch {
+	case g.Policy == Open:
+		return Verdict{}
+	case !slices.Contains(g.Allowlist, entry):
+		return Verdict{g.Action, "the sender is not on the agent's inbound allowlist"}
+	case verifiedDomain != "":
+		return Verdict{}
+	case dnsFailed && g.Action == Block:
+		// It may well be genuine, so a person gets to see it.
+		return Verdict{Review, "the sender is on the allowlist, but DNS failed, so DMARC could not prove it"}
+	}
+	return Verdict{g.Action, "the sender is on the allowlist, but DMARC did not prove it"}
 }

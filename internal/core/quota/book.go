@@ -54,7 +54,7 @@ func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
 	tx.Load(func(row db.Row) error { return row.Scan(&b.Now) }, `SELECT now FROM clock`)
 	b.loadTerms()
 	b.loadMeters()
-	b.loadWindows()
+	b.loadWindows(ops)
 	for _, op := range ops {
 		if op.Load != nil {
 			op.Load(tx)

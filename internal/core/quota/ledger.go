@@ -18,6 +18,8 @@ import (
 type Scope struct {
 	AccountID string
 	Agent     string // the agent's address
+	// Pace is one that the op counts against beyond Leaving and Parking.
+	Pace Pace
 }
 
 // Op is one piece of work under account locks. It may be run more than once, until it commits, so

@@ -52,13 +52,14 @@ type Limits struct {
 	MaxMessagesMonth Cap `json:"max_messages_month,omitzero"`
 	MaxMessagesDay   Cap `json:"max_messages_day,omitzero"`
 	MaxSendsMinute   Cap `json:"max_sends_minute,omitzero"`
+	MaxRepliesHour   Cap `json:"max_replies_hour,omitzero"`
 	MaxWebhooks      Cap `json:"max_webhooks,omitzero"`
 	MaxTemplates     Cap `json:"max_templates,omitzero"`
 }
 
 // Effective returns every cap: that of the last layer to set it, else the built-in one.
 func Effective(layers ...Limits) Limits {
-	limits := Limits{MaxSendsMinute: CapOf(600), MaxWebhooks: CapOf(50), MaxTemplates: CapOf(100)}
+	limits := Limits{MaxSendsMinute: CapOf(600), MaxRepliesHour: CapOf(30), MaxWebhooks: CapOf(50), MaxTemplates: CapOf(100)}
 	for _, c := range limits.All() {
 		c.Set = true
 	}

@@ -1,5 +1,11 @@
 package quota
 
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/db"
+)
+
 // Sender is an agent as the ledger sees it.
 type Sender struct {
 	AccountID string
@@ -15,7 +21,7 @@ type Demand struct {
 	Units int64
 	// Bytes is the change in the account's stored mail.
 	Bytes int64
-	// Paces are the per-minute counts that the send adds one to.
+	// Paces are the rates that the send adds one to.
 	Paces []Pace
 }
 
@@ -35,7 +41,7 @@ func (b *Book) Admit(d Demand) (Charge, error) {
 		return Charge{}, err
 	}
 	for _, pace := range d.Paces {
-		if err := b.window(d.Sender, pace).judge(b.Now, terms.Limits.MaxSendsMinute.Max); err != nil {
+		if err := b.window(d.Sender, pace).judge(b.Now, terms.Limits); err != nil {
 			return Charge{}, err
 		}
 	}
@@ -76,6 +82,13 @@ func (b *Book) Resolve(messageID string, sender Sender, charge *Charge, settled,
 	if settled+released > 0 {
 		b.record(messageID, sender, charge, Reading{Settled: settled, Reserved: -settled - released})
 	}
+}
+
+// SenderOf returns who paid for a message, even one that is long gone, or a zero Scope.
+func (l *Ledger) SenderOf(ctx context.Context, messageID string) (sender Scope, err error) {
+	err = l.db.Query(ctx, func(row db.Row) error { return row.Scan(&sender.AccountID, &sender.Agent) },
+		`SELECT account_id, agent FROM charges WHERE message_id = $1`, messageID)
+	return sender, err
 }
 
 func (b *Book) record(messageID string, sender Sender, charge *Charge, by Reading) {

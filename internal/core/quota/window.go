@@ -2,17 +2,18 @@ package quota
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
-// Pace is one of an agent's two counts against max_sends_minute. They are apart so that a send
-// which is scheduled or held does not stand in its own way when it comes to leave.
+// Pace is one of an agent's rates.
 type Pace string
 
-// The paces.
+// The two counts against max_sends_minute are apart, so that a send which is scheduled or held does
+// not stand in its own way when it comes to leave.
 const (
 	// Leaving counts sends as they reserve their units.
 	Leaving Pace = "leaving"
@@ -20,34 +21,55 @@ const (
 	Parking Pace = "parking"
 )
 
+// Replying counts replies in one conversation against max_replies_hour.
+func Replying(conversationID string) Pace { return Pace("replying " + conversationID) }
+
+func (p Pace) rule(limits Limits) (limit *int64, span time.Duration, wording string) {
+	if p == Leaving || p == Parking {
+		return limits.MaxSendsMinute.Max, time.Minute, "this agent may send %d messages a minute"
+	}
+	return limits.MaxRepliesHour.Max, time.Hour, "this agent may reply %d times an hour in one conversation, which stops mail loops"
+}
+
 type windowKey struct {
 	account, agent string
 	pace           Pace
 }
 
-// window slides, so no sixty seconds ever hold more than the cap. The sends of one second are kept
-// as one entry and leave the window with the last of them, which bounds its size at any rate.
+// window slides, so no stretch of its span ever holds more than the cap. The sends of each sixtieth
+// of the span are one slot and leave the window with the last of them, which bounds its size.
 type window struct {
-	seconds []second
+	pace    Pace
+	span    time.Duration
+	slots   []slot
 	changed bool
 }
 
-// second is the time of a second's last send, in Unix microseconds, and the number of its sends.
-type second [2]int64
+// slot is the time of its last send, in Unix microseconds, and the number of its sends.
+type slot [2]int64
 
-func (s second) leavesAt() time.Time { return time.UnixMicro(s[0]).Add(time.Minute) }
+func (s slot) last() time.Time { return time.UnixMicro(s[0]) }
 
-func (b *Book) loadWindows() {
+func (b *Book) loadWindows(ops []Op) {
+	paces := map[string][]string{}
+	for _, op := range ops {
+		for _, scope := range op.Scopes {
+			if scope.Pace != "" {
+				paces[scope.AccountID] = append(paces[scope.AccountID], string(scope.Pace))
+			}
+		}
+	}
 	for account, agents := range b.agents {
 		if len(agents) == 1 {
 			continue
 		}
 		b.Tx.Load(func(row db.Row) error {
 			key, w := windowKey{account: account}, &window{}
-			err := row.Scan(&key.agent, &key.pace, db.JSON(&w.seconds))
+			err := row.Scan(&key.agent, &key.pace, db.JSON(&w.slots))
 			b.windows[key] = w
 			return err
-		}, `SELECT agent, pace, seconds FROM send_windows WHERE account_id = $1 AND agent = ANY($2)`, account, agents[1:])
+		}, `SELECT agent, pace, slots FROM send_windows WHERE account_id = $1 AND agent = ANY($2) AND pace = ANY($3)`,
+			account, agents[1:], append(paces[account], string(Leaving), string(Parking)))
 	}
 }
 
@@ -58,26 +80,26 @@ func (b *Book) window(sender Sender, pace Pace) *window {
 		b.windows[key] = &window{}
 	}
 	w := b.windows[key]
-	for len(w.seconds) > 0 && !w.seconds[0].leavesAt().After(b.Now) {
-		w.seconds = w.seconds[1:]
+	w.pace = pace
+	_, w.span, _ = pace.rule(Limits{})
+	for len(w.slots) > 0 && b.Now.Sub(w.slots[0].last()) >= w.span {
+		w.slots = w.slots[1:]
 	}
 	return w
 }
 
-func (w *window) judge(now time.Time, limit *int64) error {
+func (w *window) judge(now time.Time, limits Limits) error {
+	limit, _, wording := w.pace.rule(limits)
 	if limit == nil {
 		return nil
 	}
-	refuse := func(wait time.Duration) error {
-		return fault.RateLimited.New("this agent may send %d messages a minute", *limit).After(wait)
-	}
 	if *limit == 0 {
-		return refuse(time.Minute)
+		return fault.RateLimited.New(wording, 0).After(w.span)
 	}
 	var sends int64
-	for i := len(w.seconds) - 1; i >= 0; i-- {
-		if sends += w.seconds[i][1]; sends >= *limit {
-			return refuse(w.seconds[i].leavesAt().Sub(now))
+	for _, s := range slices.Backward(w.slots) {
+		if sends += s[1]; sends >= *limit {
+			return fault.RateLimited.New(wording, *limit).After(s.last().Add(w.span).Sub(now))
 		}
 	}
 	return nil
@@ -85,26 +107,26 @@ func (w *window) judge(now time.Time, limit *int64) error {
 
 func (w *window) add(now time.Time) {
 	w.changed = true
-	if last := len(w.seconds) - 1; last >= 0 && time.UnixMicro(w.seconds[last][0]).Unix() >= now.Unix() {
-		w.seconds[last] = second{max(w.seconds[last][0], now.UnixMicro()), w.seconds[last][1] + 1}
+	if last := len(w.slots) - 1; last >= 0 && !w.slots[last].last().Before(now.Truncate(w.span/60)) {
+		w.slots[last] = slot{max(w.slots[last][0], now.UnixMicro()), w.slots[last][1] + 1}
 		return
 	}
-	w.seconds = append(w.seconds, second{now.UnixMicro(), 1})
+	w.slots = append(w.slots, slot{now.UnixMicro(), 1})
 }
 
 func (b *Book) saveWindows() {
 	for key, w := range b.windows {
 		if w.changed {
-			b.Tx.Exec(`INSERT INTO send_windows (account_id, agent, pace, seconds, updated_at) VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (account_id, agent, pace) DO UPDATE SET seconds = excluded.seconds, updated_at = excluded.updated_at`,
-				key.account, key.agent, key.pace, db.JSON(w.seconds), b.Now)
+			b.Tx.Exec(`INSERT INTO send_windows (account_id, agent, pace, slots, updated_at) VALUES ($1, $2, $3, $4, $5)
+				ON CONFLICT (account_id, agent, pace) DO UPDATE SET slots = excluded.slots, updated_at = excluded.updated_at`,
+				key.account, key.agent, key.pace, db.JSON(w.slots), b.Now)
 		}
 	}
 }
 
-// Prune forgets the windows of agents that have not sent for an hour.
+// Prune forgets the windows that have long been empty.
 func (l *Ledger) Prune(ctx context.Context) error {
 	return l.db.Exec(ctx, `DELETE FROM send_windows WHERE (account_id, agent, pace) IN
 		(SELECT account_id, agent, pace FROM send_windows WHERE updated_at < (SELECT now FROM clock) - $1
-		LIMIT 10000 FOR UPDATE SKIP LOCKED)`, time.Hour)
+		LIMIT 100000 FOR UPDATE SKIP LOCKED)`, 2*time.Hour)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
@@ -25,29 +26,34 @@ func (s *Service) ExpireDue(ctx context.Context) (more bool, err error) {
 }
 
 func (s *Service) expire(ctx context.Context, m *message.Message) error {
-	prepared, unsendable := s.Outbound.Revise(ctx, m, outbound.Edits{})
+	prepared, unsendable := s.prepare(ctx, m, outbound.Edits{})
 	if unsendable != nil && !fault.IsRefusal(unsendable) {
 		return unsendable
 	}
-	return s.decide(ctx, m, func(_ context.Context, b *quota.Book, h hold) error {
+	return s.decide(ctx, m, func(ctx context.Context, b *quota.Book, h hold) error {
 		if h.Stage != message.Held || h.DueAt.After(b.Now) {
 			return nil
 		}
 		if !h.agent.Protection.Holds.ApprovesOnExpiry() {
-			reject(b, h.Message, message.ExpiredRejected, "nobody reviewed it in time")
+			message.Reject(b, h.Message, message.ExpiredRejected, "nobody reviewed it in time")
 			return nil
+		}
+		if h.Box == message.Hidden {
+			return inbound.Release(ctx, b, h.Message, message.ExpiredApproved)
 		}
 		refusal := unsendable
 		if refusal == nil {
-			refusal = outbound.Release(b, h.agent, h.Message, prepared, message.ExpiredApproved)
+			refusal = outbound.Release(ctx, b, h.agent, h.Message, prepared, message.ExpiredApproved)
 		}
 		switch until, passes := outbound.Passes(refusal, b.Now); {
 		case passes:
 			h.Delivery.DeferredUntil = &until
 			h.WaitFor(message.Held, until)
 			message.SaveProgress(b, h.Message)
-		case refusal != nil:
-			reject(b, h.Message, message.ExpiredRejected, fault.From(refusal).Message)
+		case !fault.IsRefusal(refusal):
+			return refusal
+		default:
+			message.Reject(b, h.Message, message.ExpiredRejected, fault.From(refusal).Message)
 		}
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/page"
@@ -111,7 +112,7 @@ func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID stri
 	}
 	var prepared *outbound.Prepared
 	if err = requirePending(m); err == nil {
-		prepared, err = s.Outbound.Revise(ctx, m, edits)
+		prepared, err = s.prepare(ctx, m, edits)
 	}
 	if fault.IsRefusal(err) {
 		err = once.ReplayOr(ctx, s.DB, owner.AccountID, &result, err)
@@ -132,12 +133,27 @@ func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID stri
 			if !h.GiveUpAt.After(b.Now) && !h.agent.Protection.Holds.ApprovesOnExpiry() {
 				return fault.MessageNotPending.New("this review has expired")
 			}
-			err := outbound.Release(b, h.agent, h.Message, prepared, message.Approved)
+			if prepared == nil {
+				result = outbound.SendResult{Status: string(message.Released), MessageID: h.ID}
+				return inbound.Release(ctx, b, h.Message, message.Released)
+			}
+			err := outbound.Release(ctx, b, h.agent, h.Message, prepared, message.Approved)
 			result = outbound.ResultOf(h.Message)
 			return err
 		})
 	})
 	return result, err
+}
+
+// prepare readies an outbound message for leaving. An inbound one needs nothing.
+func (s *Service) prepare(ctx context.Context, m *message.Message, edits outbound.Edits) (*outbound.Prepared, error) {
+	switch {
+	case m.Box == message.Outbound:
+		return s.Outbound.Revise(ctx, m, edits)
+	case !edits.IsEmpty():
+		return nil, fault.Invalid("body", "inbound mail cannot be edited")
+	}
+	return nil, nil
 }
 
 // RejectRequest declines a held message.
@@ -163,13 +179,7 @@ func (s *Service) Reject(ctx context.Context, owner access.Owner, reviewID strin
 		if err := requirePending(h.Message); err != nil {
 			return err
 		}
-		reject(b, h.Message, message.Rejected, reason)
+		message.Reject(b, h.Message, message.Rejected, reason)
 		return nil
 	})
-}
-
-func reject(b *quota.Book, m *message.Message, status message.ReviewStatus, reason string) {
-	m.Review.Status, m.Review.RejectionReason, m.Review.DecidedAt = status, reason, &b.Now
-	m.Finish()
-	message.SaveProgress(b, m)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/core/suppression"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -49,7 +50,7 @@ func (s *Service) cancelWhileTrashed(ctx context.Context, a agent.Agent, conditi
 			sends, err := message.Select(ctx, b.Tx,
 				`agent_id = $1 AND `+condition+` AND NOT `+message.AgentIsLive+` LIMIT $3 FOR UPDATE`, a.ID, b.Now, batchRows)
 			for _, m := range sends {
-				outbound.Cancel(b, m, outbound.ReasonAgentDeleted)
+				message.Cancel(b, m, outbound.ReasonAgentDeleted)
 			}
 			more = len(sends) == batchRows
 			return err
@@ -102,6 +103,7 @@ func (s *Service) PurgeAgent(ctx context.Context, owner access.Owner, email stri
 
 func beginPurge(b *quota.Book, a agent.Agent) {
 	agent.BeginPurge(b, a)
+	suppression.Forget(b, a)
 	review.Pause(b, a.AccountID, a.ID)
 }
 
@@ -138,7 +140,7 @@ func purge(b *quota.Book, messages []*message.Message) int {
 			return i
 		}
 		if m.Queued() {
-			outbound.Cancel(b, m, outbound.ReasonAgentDeleted)
+			message.Cancel(b, m, outbound.ReasonAgentDeleted)
 		}
 		message.Delete(b, m)
 		bytes += m.SizeBytes

@@ -43,9 +43,9 @@ func (s *Service) TrashMessage(ctx context.Context, caller access.Caller, ref me
 		case m.InFlight(b.Now):
 			return fault.SendInProgress.New("the message is being sent at this moment; try again shortly")
 		case m.Queued():
-			outbound.Cancel(b, m, outbound.ReasonTrashed)
+			message.Cancel(b, m, outbound.ReasonTrashed)
 		}
-		b.Tx.Exec(`UPDATE messages SET deleted_at = $2 WHERE id = $1`, m.ID, b.Now)
+		message.SetDeleted(b, m, &b.Now)
 		return nil
 	})
 }
@@ -58,10 +58,10 @@ func (s *Service) RestoreMessage(ctx context.Context, caller access.Caller, ref 
 			return fault.NotInTrash.New("the message is not in the trash")
 		}
 		if m.Stage == message.Scheduled && !m.ScheduledAt.After(b.Now) {
-			outbound.Cancel(b, m, outbound.ReasonTrashed)
+			message.Cancel(b, m, outbound.ReasonTrashed)
 		}
-		b.Tx.Exec(`UPDATE messages SET deleted_at = NULL WHERE id = $1`, m.ID)
-		m.DeletedAt, restored = nil, m
+		message.SetDeleted(b, m, nil)
+		restored = m
 		return nil
 	})
 	if err != nil {

@@ -16,6 +16,7 @@ CREATE TABLE commit_receipts (
 -- One row, written by the first start.
 CREATE TABLE installation (
     first_account_id {{.Key}} NOT NULL,
+    secret           {{.Bytes}} NOT NULL, -- signs links and return paths
     created_at       BIGINT NOT NULL
 );
 
@@ -48,6 +49,22 @@ CREATE TABLE domains (
 );
 CREATE INDEX domains_by_name ON domains (name);
 CREATE UNIQUE INDEX domains_verified ON domains (registrable, name) WHERE verified_at IS NOT NULL;
+
+CREATE TABLE dkim_keys (
+    id          {{.Key}} PRIMARY KEY,
+    account_id  {{.Key}} NOT NULL, -- '' for the shared domain
+    domain      {{.Key}} NOT NULL,
+    selector    TEXT NOT NULL,
+    record      TEXT NOT NULL,
+    private_key {{.Bytes}} NOT NULL,
+    status      TEXT NOT NULL,
+    seen        TEXT NOT NULL,
+    created_at  BIGINT NOT NULL,
+    checked_at  BIGINT,
+    check_at    BIGINT NOT NULL,
+    UNIQUE (domain, account_id)
+);
+CREATE INDEX dkim_keys_due ON dkim_keys (check_at);
 
 CREATE TABLE agents (
     id                 {{.Key}} PRIMARY KEY,
@@ -82,6 +99,18 @@ CREATE TABLE api_keys (
 CREATE INDEX api_keys_by_account ON api_keys (account_id, created_at, id);
 CREATE INDEX api_keys_by_agent ON api_keys (agent_id) WHERE agent_id IS NOT NULL;
 
+CREATE TABLE suppressions (
+    account_id {{.Key}} NOT NULL,
+    agent      {{.Key}} NOT NULL, -- an address, or '' for the account's list
+    address    {{.Key}} NOT NULL,
+    source     TEXT NOT NULL,
+    reason     TEXT NOT NULL,
+    message_id TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (account_id, agent, address)
+);
+CREATE INDEX suppressions_by_age ON suppressions (account_id, agent, created_at, address);
+
 CREATE TABLE idempotency_keys (
     account_id  {{.Key}} NOT NULL,
     key         {{.Key}} NOT NULL,
@@ -107,7 +136,7 @@ CREATE TABLE send_windows (
     account_id {{.Key}} NOT NULL,
     agent      {{.Key}} NOT NULL,
     pace       {{.Key}} NOT NULL,
-    seconds    TEXT NOT NULL, -- JSON: the sends of the last minute, by second
+    slots      TEXT NOT NULL, -- JSON: recent sends, in sixtieths of the window
     updated_at BIGINT NOT NULL,
     PRIMARY KEY (account_id, agent, pace)
 ) {{.Compact}};
@@ -130,13 +159,18 @@ CREATE TABLE messages (
     account_id      {{.Key}} NOT NULL,
     agent_id        {{.Key}} NOT NULL,
     agent_email     TEXT NOT NULL,
-    box             {{.Key}} NOT NULL, -- unread, read or outbound
+    box             {{.Key}} NOT NULL, -- unread, read, outbound or hidden
     created_at      BIGINT NOT NULL,
     deleted_at      BIGINT,
     size_bytes      BIGINT NOT NULL,
     conversation_id {{.Key}} NOT NULL,
     subject         TEXT NOT NULL,
     header_from     TEXT NOT NULL,
+    lower_subject   TEXT NOT NULL, -- lower-cased in Go, since the databases do it differently
+    lower_from      TEXT NOT NULL,
+    message_key     {{.Key}} NOT NULL, -- a hash of inbound mail's Message-ID, for threading
+    digest          {{.Key}} NOT NULL, -- a hash of its bytes, for telling a retry
+    labels          TEXT NOT NULL DEFAULT '[]', -- JSON, sorted
     envelope        TEXT NOT NULL, -- JSON: the other addresses
     delivery        TEXT NOT NULL, -- JSON: an outbound message's progress, by recipient
     review          TEXT NOT NULL, -- JSON: what the gates and the reviewer decided
@@ -151,12 +185,30 @@ CREATE TABLE messages (
 CREATE INDEX messages_by_box ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NULL;
 CREATE INDEX messages_in_trash ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NOT NULL;
 CREATE INDEX messages_by_trash_age ON messages (deleted_at) WHERE deleted_at IS NOT NULL;
+CREATE INDEX messages_by_conversation ON messages (agent_id, conversation_id, created_at, id) WHERE conversation_id <> '';
+CREATE INDEX messages_by_key ON messages (agent_id, message_key, digest) WHERE message_key <> '';
 CREATE INDEX messages_due ON messages (stage, due_at) WHERE stage IS NOT NULL;
 CREATE INDEX messages_held ON messages (account_id, created_at, id) WHERE stage = 'held';
 CREATE INDEX messages_scheduled ON messages (account_id, scheduled_at, id)
     WHERE scheduled_at IS NOT NULL AND stage IS NOT NULL;
 
 CREATE TABLE raw_messages (
-    message_id {{.Key}} PRIMARY KEY,
-    raw        {{.Bytes}} NOT NULL
+{{- if .Postgres}}
+    message_id     {{.Key}} PRIMARY KEY,
+{{- else}}
+    seq            INTEGER PRIMARY KEY, -- the message's row in message_terms
+    message_id     TEXT NOT NULL UNIQUE,
+{{- end}}
+    authentication TEXT NOT NULL, -- JSON
+    raw            {{.Bytes}} NOT NULL
 );
+
+{{if .Postgres}}
+CREATE TABLE message_terms (
+    message_id {{.Key}} PRIMARY KEY,
+    terms      TSVECTOR NOT NULL
+);
+CREATE INDEX message_terms_by_term ON message_terms USING GIN (terms) WITH (gin_pending_list_limit = 512);
+{{else}}
+CREATE VIRTUAL TABLE message_terms USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+{{end}}

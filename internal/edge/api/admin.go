@@ -58,6 +58,11 @@ func (s *server) routeAdmin() {
 			return s.Domains.Vouch(ctx, op, in.Domain, orZero(in.Body).AccountID)
 		})
 
+	handle(s, operator, operation{id: "getSharedDomain", route: "GET /admin/v1/shared-domain", summary: "Get the shared domain's DNS records, and look for them"},
+		func(ctx context.Context, op access.Operator, _ *struct{}) (domain.Domain, error) {
+			return s.Domains.Shared(ctx, op)
+		})
+
 	type billing struct {
 		AccountID string `query:"account_id"`
 		quota.Days

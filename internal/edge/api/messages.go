@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/postmeter/postmeter/internal/core/conversation"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
@@ -31,6 +33,15 @@ func (s *server) routeMessages() {
 			return s.Messages.Get(ctx, caller, *in)
 		})
 
+	type updateMessage struct {
+		message.Ref
+		Body message.UpdateMessageRequest
+	}
+	handle(s, anyKey, operation{id: "updateMessage", route: "PATCH /v1/agents/{email}/messages/{id}", summary: "Change a message's labels or read state"},
+		func(ctx context.Context, caller access.Caller, in *updateMessage) (message.UpdateMessageResult, error) {
+			return s.Messages.Update(ctx, caller, in.Ref, in.Body)
+		})
+
 	handle(s, anyKey, operation{
 		id: "deleteMessage", route: "DELETE /v1/agents/{email}/messages/{id}", summary: "Put a message in the trash, which cancels a send, or delete it for good",
 	}, func(ctx context.Context, caller access.Caller, in *deleteMessage) (DeletedByID, error) {
@@ -57,4 +68,25 @@ func (s *server) deleteMessage(ctx context.Context, caller access.Caller, in *de
 		return unconfirmed
 	}
 	return s.Trash.PurgeMessage(ctx, owner, in.Ref)
+}
+
+func (s *server) routeConversations() {
+	type listConversations struct {
+		AgentPath
+		page.Period
+		page.Request
+	}
+	handle(s, anyKey, operation{id: "listConversations", route: "GET /v1/agents/{email}/conversations", summary: "List conversations, the latest first"},
+		func(ctx context.Context, caller access.Caller, in *listConversations) (page.Page[conversation.Conversation], error) {
+			return s.Conversations.List(ctx, caller, in.Email, in.Period, in.Request)
+		})
+
+	type getConversation struct {
+		AgentPath
+		IDPath
+	}
+	handle(s, anyKey, operation{id: "getConversation", route: "GET /v1/agents/{email}/conversations/{id}", summary: "Get a conversation with its messages"},
+		func(ctx context.Context, caller access.Caller, in *getConversation) (conversation.ConversationDetail, error) {
+			return s.Conversations.Get(ctx, caller, in.Email, in.ID)
+		})
 }

@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 
+	"github.com/postmeter/postmeter/internal/core/message"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/page"
@@ -18,6 +20,12 @@ func (s Sending) options(ctx context.Context) outbound.Options {
 	return outbound.Options{Once: s.once(ctx), Wait: s.Wait != ""}
 }
 
+type answering[B any] struct {
+	message.Ref
+	Sending
+	Body B
+}
+
 func (s *server) routeSending() {
 	type send struct {
 		AgentPath
@@ -28,6 +36,18 @@ func (s *server) routeSending() {
 		id: "sendMessage", route: "POST /v1/agents/{email}/messages", summary: "Send or schedule a message", bodyBytes: outbound.MaxRequestBytes,
 	}, func(ctx context.Context, caller access.Caller, in *send) (outbound.SendResult, error) {
 		return s.Outbound.Send(ctx, caller, in.Email, in.Body, in.options(ctx))
+	})
+
+	handle(s, anyKey, operation{
+		id: "replyToMessage", route: "POST /v1/agents/{email}/messages/{id}/reply", summary: "Reply to a message", bodyBytes: outbound.MaxRequestBytes,
+	}, func(ctx context.Context, caller access.Caller, in *answering[outbound.ReplyRequest]) (outbound.SendResult, error) {
+		return s.Outbound.Reply(ctx, caller, in.Ref, in.Body, in.options(ctx))
+	})
+
+	handle(s, anyKey, operation{
+		id: "forwardMessage", route: "POST /v1/agents/{email}/messages/{id}/forward", summary: "Forward a message with its attachments", bodyBytes: outbound.MaxRequestBytes,
+	}, func(ctx context.Context, caller access.Caller, in *answering[outbound.ForwardRequest]) (outbound.SendResult, error) {
+		return s.Outbound.Forward(ctx, caller, in.Ref, in.Body, in.options(ctx))
 	})
 
 	type test struct {

@@ -5,62 +5,97 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pires/go-proxyproto"
 
 	"github.com/postmeter/postmeter/internal/core/inbound"
 )
 
 const (
-	maxConnections = 1024
-	// RFC 5321 section 4.5.3.2.7.
-	idleTimeout = 5 * time.Minute
+	proxyHeaderTimeout = 10 * time.Second
 	// maxCommandBytes is what a client may send between messages.
 	maxCommandBytes = 128 << 10
 	// maxDataBytes is what it may send as one message, so that an oversized one still gets its 552.
 	maxDataBytes = 4 * inbound.MaxMessageBytes
 )
 
-var errTooChatty = errors.New("the client sent too much")
+var (
+	errTooChatty = errors.New("the client sent too much")
+	errTooMany   = errors.New("too many connections from one address")
+)
 
 // guardedListener bounds what clients can take: connections, time and bytes.
 type guardedListener struct {
 	net.Listener
-	draining atomic.Bool
-	mu       sync.Mutex
-	conns    map[*guardedConn]struct{}
+	cfg       Config
+	draining  atomic.Bool
+	mu        sync.Mutex
+	conns     map[*guardedConn]struct{}
+	byNetwork map[netip.Prefix]int
 }
 
-func guard(listener net.Listener) *guardedListener {
-	return &guardedListener{Listener: listener, conns: map[*guardedConn]struct{}{}}
+func guard(listener net.Listener, cfg Config) *guardedListener {
+	return &guardedListener{Listener: listener, cfg: cfg, conns: map[*guardedConn]struct{}{}, byNetwork: map[netip.Prefix]int{}}
+}
+
+func ipOf(addr net.Addr) netip.Addr {
+	tcp, _ := addr.(*net.TCPAddr)
+	return tcp.AddrPort().Addr().Unmap().WithZone("")
+}
+
+func turnAway(conn net.Conn) {
+	_, _ = io.WriteString(conn, "421 4.3.2 Too many connections; try again later\r\n") // a fresh socket's buffer takes it at once
+	_ = conn.Close()
 }
 
 func (l *guardedListener) Accept() (net.Conn, error) {
 	for {
-		raw, err := l.Listener.Accept()
+		socket, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		c := &guardedConn{Conn: raw, listener: l}
+		c := &guardedConn{Conn: socket, listener: l}
+		if slices.ContainsFunc(l.cfg.Proxies, func(network netip.Prefix) bool { return network.Contains(ipOf(socket.RemoteAddr())) }) {
+			c.Conn = proxyproto.NewConn(socket, proxyproto.WithPolicy(proxyproto.REQUIRE), proxyproto.SetReadHeaderTimeout(proxyHeaderTimeout))
+		}
 		c.allowance.Store(maxCommandBytes)
 		if l.admit(c) {
 			return c, nil
 		}
-		_, _ = io.WriteString(raw, "421 4.3.2 Too many connections; try again later\r\n") // a fresh socket's buffer takes it at once
-		_ = raw.Close()
+		turnAway(socket)
 	}
 }
 
 func (l *guardedListener) admit(c *guardedConn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.conns) >= maxConnections {
+	if len(l.conns) >= l.cfg.Connections {
 		return false
 	}
 	l.conns[c] = struct{}{}
 	return true
+}
+
+// identify counts a connection against its client. Behind a proxy, learning who that is can take a
+// while, so it happens before the greeting rather than in Accept.
+func (c *guardedConn) identify() error {
+	c.client = ipOf(c.RemoteAddr())
+	network, _ := c.client.Prefix(min(c.client.BitLen(), 64))
+	l := c.listener
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byNetwork[network] >= l.cfg.ConnectionsPerAddress {
+		return errTooMany
+	}
+	l.byNetwork[network]++
+	c.network = &network
+	return nil
 }
 
 func (l *guardedListener) each(do func(*guardedConn)) {
@@ -86,6 +121,9 @@ func (l *guardedListener) cut() { l.each(func(c *guardedConn) { _ = c.Conn.Close
 type guardedConn struct {
 	net.Conn
 	listener  *guardedListener
+	greeted   sync.Once
+	client    netip.Addr
+	network   *netip.Prefix // what it is counted against
 	receiving atomic.Bool
 	allowance atomic.Int64
 	answered  atomic.Bool // whether the last message has had its answer
@@ -109,7 +147,7 @@ func (c *guardedConn) receiveMessage() (done func()) {
 }
 
 func (c *guardedConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
+	if err := c.SetReadDeadline(time.Now().Add(c.listener.cfg.IdleTimeout)); err != nil {
 		return 0, err
 	}
 	if c.listener.draining.Load() && !c.receiving.Load() {
@@ -125,6 +163,11 @@ func (c *guardedConn) Read(p []byte) (int, error) {
 
 // Write notices the answer to a message, before which the library reads what is left of a refused one.
 func (c *guardedConn) Write(p []byte) (int, error) {
+	c.greeted.Do(func() {
+		if c.identify() != nil {
+			turnAway(c.Conn)
+		}
+	})
 	if !c.receiving.Load() && !c.answered.Swap(true) {
 		c.allowance.Store(maxCommandBytes)
 	}
@@ -132,8 +175,15 @@ func (c *guardedConn) Write(p []byte) (int, error) {
 }
 
 func (c *guardedConn) Close() error {
-	c.listener.mu.Lock()
-	delete(c.listener.conns, c)
-	c.listener.mu.Unlock()
+	l := c.listener
+	l.mu.Lock()
+	delete(l.conns, c)
+	if c.network != nil {
+		if l.byNetwork[*c.network]--; l.byNetwork[*c.network] == 0 {
+			delete(l.byNetwork, *c.network)
+		}
+		c.network = nil
+	}
+	l.mu.Unlock()
 	return c.Conn.Close()
 }

@@ -3,10 +3,14 @@ package smtp
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
+	"sync"
+	"time"
 
 	"github.com/emersion/go-smtp"
 
@@ -21,6 +25,11 @@ type Config struct {
 	Intake   *intake.Budget
 	Log      *slog.Logger
 	Hostname string
+	TLS      *tls.Config // nil for no STARTTLS
+	// Proxies are the networks whose connections begin with a PROXY header.
+	Proxies                            []netip.Prefix
+	IdleTimeout                        time.Duration
+	Connections, ConnectionsPerAddress int
 }
 
 // Server is an SMTP receiver.
@@ -32,9 +41,9 @@ type Server struct {
 
 // New returns a receiver for the connections of a listener.
 func New(cfg Config, listener net.Listener) *Server {
-	s := &Server{cfg: cfg, listener: guard(listener)}
+	s := &Server{cfg: cfg, listener: guard(listener, cfg)}
 	s.smtp = smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
-		return &session{Config: &s.cfg, conn: guardOf(c.Conn())}, nil
+		return &session{Config: &s.cfg, smtp: c, conn: guardOf(c.Conn())}, nil
 	}))
 	s.smtp.Domain = cfg.Hostname
 	s.smtp.MaxRecipients = inbound.MaxRecipients
@@ -42,7 +51,9 @@ func New(cfg Config, listener net.Listener) *Server {
 	s.smtp.MaxMessageBytes = inbound.MaxMessageBytes + 1
 	// Real mail has lines of any length. The guard bounds commands.
 	s.smtp.MaxLineLength = 0
-	s.smtp.WriteTimeout = idleTimeout
+	s.smtp.WriteTimeout = cfg.IdleTimeout
+	s.smtp.TLSConfig = cfg.TLS
+	s.smtp.EnableSMTPUTF8 = true
 	s.smtp.ErrorLog = slog.NewLogLogger(cfg.Log.Handler(), slog.LevelWarn)
 	return s
 }
@@ -59,25 +70,38 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 type session struct {
 	*Config
+	smtp     *smtp.Conn
 	conn     *guardedConn
+	begun    bool
+	mu       sync.Mutex // under CHUNKING the library calls Data from a goroutine of its own
 	envelope inbound.Envelope
 }
 
-func (s *session) Reset()        { s.envelope = inbound.Envelope{} }
+func (s *session) Reset()        { s.begun = false }
 func (s *session) Logout() error { return nil }
 
 func (s *session) Mail(from string, _ *smtp.MailOptions) error {
-	s.envelope.From = from
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.begun {
+		return refusal(503, smtp.EnhancedCode{5, 5, 1}, "A transaction is already under way")
+	}
+	s.begun = true
+	s.envelope = inbound.Envelope{ClientIP: s.conn.client.AsSlice(), Helo: s.smtp.Hostname(), From: from}
 	return nil
 }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.reply("RCPT", s.Inbound.AddRecipient(context.Background(), &s.envelope, to))
 }
 
 func (s *session) Data(r io.Reader) error {
 	defer s.conn.receiveMessage()()
+	s.mu.Lock()
 	envelope := s.envelope
+	s.mu.Unlock()
 	raw, release, err := s.Intake.Read(r, inbound.MaxMessageBytes)
 	defer release()
 	switch {
@@ -96,7 +120,7 @@ func (s *session) reply(command string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, inbound.ErrOtherAccount):
+	case errors.Is(err, inbound.ErrSeparately):
 		return refusal(452, smtp.EnhancedCode{4, 5, 3}, "Send to this recipient in a separate transaction")
 	case fault.NotFound.Is(err) && command == "RCPT":
 		return refusal(550, smtp.EnhancedCode{5, 1, 1}, "No such recipient here")

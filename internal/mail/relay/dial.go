@@ -24,7 +24,6 @@ type connection struct {
 	client     *smtp.Client
 	pipelining bool
 	utf8       bool
-	eightBit   bool
 	idleSince  time.Time // zero until it has been used
 }
 
@@ -76,7 +75,7 @@ func (c *connection) greet(ctx context.Context, target Target, hostname string) 
 			return fmt.Errorf("STARTTLS: %w", err)
 		}
 	}
-	c.pipelining, c.utf8, c.eightBit = c.offers("PIPELINING"), c.offers("SMTPUTF8"), c.offers("8BITMIME")
+	c.pipelining, c.utf8 = c.offers("PIPELINING"), c.offers("SMTPUTF8")
 	if target.user == "" && target.password == "" {
 		return nil
 	}

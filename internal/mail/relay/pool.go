@@ -56,38 +56,40 @@ func NewPool(cfg Config) *Pool {
 // Connections returns how many messages can be handed over at once.
 func (p *Pool) Connections() int { return p.cfg.Connections }
 
-// Send hands over one message. It calls load only once it has a connection, so that waiting
-// messages hold no memory and can still be withdrawn: load's error is returned as it is.
-// Ending ctx cuts the connection.
-func (p *Pool) Send(ctx context.Context, envelope Envelope, load func() ([]byte, error)) ([]Outcome, error) {
-	for {
+// Send hands over a copy of one message for each envelope in turn, and returns the outcomes of those
+// that it got to before any error. It calls load only while it has a connection, so that waiting
+// messages hold no memory and can still be withdrawn: load's error is returned as it is. Ending ctx
+// cuts the connection.
+func (p *Pool) Send(ctx context.Context, envelopes []Envelope, load func() ([]byte, error)) (outcomes []Outcome, err error) {
+	for len(outcomes) < len(envelopes) {
 		c, err := p.acquire(ctx)
 		if err != nil {
-			return nil, err
+			return outcomes, err
 		}
 		raw, err := load()
 		if err != nil {
 			p.release(c, true)
-			return nil, err
+			return outcomes, err
 		}
-		wasIdle := !c.idleSince.IsZero()
 		stop := context.AfterFunc(ctx, c.close)
-		outcomes, reusable, err := c.send(envelope, raw)
-		p.release(c, stop() && reusable)
-		switch {
-		case err == nil:
-			return outcomes, nil
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case wasIdle:
-			continue // the relay may just have dropped an old connection
-		case errors.Is(err, ErrCredentials):
-			return nil, &Outage{err}
+		reusable, fresh := true, c.idleSince.IsZero()
+		for reusable && len(outcomes) < len(envelopes) {
+			var outcome Outcome
+			if outcome, reusable, err = c.send(envelopes[len(outcomes)], raw); err == nil {
+				outcomes, fresh = append(outcomes, outcome), false
+			}
 		}
-		broken := transaction{outcomes: make([]Outcome, len(envelope.To))}
-		broken.decideRest(Deferred, "the relay hung up before the message was sent")
-		return broken.outcomes, nil
+		p.release(c, stop() && reusable)
+		// A connection that has been used may just have been dropped; the next turn takes another.
+		switch {
+		case err == nil || !fresh || ctx.Err() != nil:
+		case errors.Is(err, ErrCredentials):
+			return outcomes, &Outage{err}
+		default:
+			outcomes = append(outcomes, Outcome{Deferred, "the relay hung up before the message was sent"})
+		}
 	}
+	return outcomes, nil
 }
 
 // Check reports whether the relay takes a connection and our login.

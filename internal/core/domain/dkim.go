@@ -1,0 +1,199 @@
+package domain
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/auth"
+)
+
+const (
+	keysPerCheck   = 20
+	maxCachedKeys  = 1024
+	maxRecheckWait = 6 * time.Hour
+)
+
+// The sending statuses. Mail is signed only while its domain's is verified.
+const (
+	sendingNone     = "none"
+	sendingPending  = "pending"
+	sendingVerified = "verified"
+	sendingFailed   = "failed"
+)
+
+// What DNS shows of a record.
+const (
+	found    = "found"
+	missing  = "missing"
+	mismatch = "mismatch"
+)
+
+// dkimKey is the public side of a claim's signing key. The shared domain's has no account.
+type dkimKey struct {
+	id, selector, record string
+	status               string
+	seen                 string // found, missing or mismatch; empty before the first look
+	checkedAt            *time.Time
+}
+
+const keyColumns = `COALESCE(k.id, ''), COALESCE(k.selector, ''), COALESCE(k.record, ''), COALESCE(k.status, 'none'), COALESCE(k.seen, ''), k.checked_at`
+
+func (k *dkimKey) fields() []any {
+	return []any{&k.id, &k.selector, &k.record, &k.status, &k.seen, &k.checkedAt}
+}
+
+// SigningKeyOfAgent is SQL for the id of the key that signs messages.agent_id's mail; empty if none does.
+const SigningKeyOfAgent = `COALESCE((SELECT k.id FROM agents a JOIN dkim_keys k ON k.domain = a.registered_domain
+	AND k.account_id IN ('', a.account_id) AND k.status = 'verified' WHERE a.id = messages.agent_id LIMIT 1), '')`
+
+func (c claim) keyName() string { return c.key.selector + "._domainkey." + c.name }
+
+// withKey gives a claim its key if it has none yet. Making one takes a tenth of a second, so it
+// happens outside the transaction that made the claim, and never for a claim that was refused.
+func (s *Service) withKey(ctx context.Context, c claim) (claim, error) {
+	if c.key.id != "" {
+		return c, nil
+	}
+	key, err := auth.NewKey()
+	if err != nil {
+		return c, err
+	}
+	err = s.underLock(ctx, c, func(ctx context.Context, b *quota.Book) error {
+		current, err := s.reread(ctx, b.Tx, c)
+		if err != nil || current.token != c.token || current.key.id != "" {
+			c.key = current.key
+			return unlessMissing(err)
+		}
+		c.key = dkimKey{id: id.New("dkim"), selector: "pm" + id.Secret(4), record: key.Record(), status: sendingPending}
+		b.Tx.Exec(`INSERT INTO dkim_keys (id, account_id, domain, selector, record, private_key, status, seen, created_at, check_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8, $9)`,
+			c.key.id, c.accountID, c.name, c.key.selector, c.key.record, key.Marshal(), c.key.status, b.Now, b.Now.Add(time.Minute))
+		return nil
+	})
+	return c, err
+}
+
+// lookForKey returns what DNS shows at the key's name.
+func (s *Service) lookForKey(ctx context.Context, c claim) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	records, err := s.Resolver.LookupTXT(ctx, c.keyName()+".")
+	if err = unlessNotFound(err); err != nil || len(records) == 0 {
+		return missing, err
+	}
+	signer, err := s.signers.get(ctx, s.DB, c.key.id)
+	if err != nil {
+		return missing, err
+	}
+	if slices.ContainsFunc(records, signer.key.Matches) {
+		return found, nil
+	}
+	return mismatch, nil
+}
+
+// noteKey records a look at DNS. Only a verified domain's key counts.
+func noteKey(b *quota.Book, c *claim, seen string) {
+	k := &c.key
+	switch {
+	case c.verifiedAt == nil:
+	case seen == found:
+		k.status = sendingVerified
+	case seen == mismatch || k.status == sendingVerified:
+		k.status = sendingFailed
+	}
+	k.seen, k.checkedAt = seen, &b.Now
+	b.Tx.Exec(`UPDATE dkim_keys SET status = $2, seen = $3, checked_at = $4 WHERE id = $1`, k.id, k.status, k.seen, b.Now)
+}
+
+// RecheckKeys looks for a batch of keys in DNS: often while they are new, then a few times a day.
+func (s *Service) RecheckKeys(ctx context.Context) (more bool, err error) {
+	var due []claim
+	err = s.DB.Write(ctx, func(tx *db.Tx) error {
+		due, err = db.All(ctx, tx, func(row db.Row) (c claim, err error) {
+			err = row.Scan(&c.accountID, &c.name)
+			return c, err
+		}, `WITH due AS MATERIALIZED (SELECT id, (SELECT now FROM clock) AS now FROM dkim_keys
+				WHERE check_at <= (SELECT now FROM clock) ORDER BY check_at LIMIT $1 FOR UPDATE SKIP LOCKED)
+			UPDATE dkim_keys SET check_at = due.now + CASE WHEN due.now - created_at > 4 * CAST($2 AS BIGINT) THEN $2 ELSE (due.now - created_at) / 4 END
+			FROM due WHERE dkim_keys.id = due.id RETURNING account_id, domain`, keysPerCheck, maxRecheckWait)
+		return err
+	})
+	failures := make([]error, len(due))
+	var checks sync.WaitGroup
+	for i, c := range due {
+		checks.Go(func() { failures[i] = unlessMissing(s.recheckKey(ctx, c)) })
+	}
+	checks.Wait()
+	return len(due) == keysPerCheck, errors.Join(append(failures, err)...)
+}
+
+func (s *Service) recheckKey(ctx context.Context, c claim) error {
+	c, err := s.reread(ctx, s.DB, c)
+	if err != nil || c.verifiedAt == nil {
+		return err
+	}
+	seen, dnsFailure := s.lookForKey(ctx, c)
+	if dnsFailure == nil { // which says nothing about the key
+		_, err = s.update(ctx, c, func(_ context.Context, b *quota.Book, c *claim) error {
+			noteKey(b, c, seen)
+			return nil
+		})
+	}
+	return err
+}
+
+type signer struct {
+	key              *auth.Key
+	domain, selector string
+}
+
+// signerCache holds parsed keys, which never change.
+type signerCache struct {
+	mu   sync.Mutex
+	byID map[string]signer
+}
+
+func (c *signerCache) get(ctx context.Context, q db.Querier, keyID string) (signer, error) {
+	c.mu.Lock()
+	cached, ok := c.byID[keyID]
+	c.mu.Unlock()
+	if ok {
+		return cached, nil
+	}
+	loaded, err := db.One(ctx, q, func(row db.Row) (s signer, err error) {
+		var private []byte
+		if err = row.Scan(&s.domain, &s.selector, &private); err == nil {
+			s.key, err = auth.ParseKey(private)
+		}
+		return s, err
+	}, `SELECT domain, selector, private_key FROM dkim_keys WHERE id = $1`, keyID)
+	if err != nil {
+		return signer{}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byID == nil || len(c.byID) >= maxCachedKeys {
+		c.byID = map[string]signer{}
+	}
+	c.byID[keyID] = loaded
+	return loaded, nil
+}
+
+// Sign returns a message with the signature of a key in front. Without a key it is unchanged.
+func (s *Service) Sign(ctx context.Context, keyID string, raw []byte) ([]byte, error) {
+	if keyID == "" {
+		return raw, nil
+	}
+	signer, err := s.signers.get(ctx, s.DB, keyID)
+	if err != nil {
+		return nil, err
+	}
+	header, err := signer.key.Sign(raw, signer.domain, signer.selector)
+	return slices.Concat(header, raw), err
+}

@@ -1,0 +1,44 @@
+package inbound
+
+import (
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// FollowUps are a conversation's scheduled sends that asked for cancel_on_reply.
+type FollowUps struct{ sends []*message.Message }
+
+// LoadFollowUps queues their read. Firing one takes the same account lock, so a reply that is
+// stored first always cancels it.
+func LoadFollowUps(tx *db.Tx, agentID, conversationID string) *FollowUps {
+	if conversationID == "" {
+		return &FollowUps{}
+	}
+	return db.Shared(tx, agentID+" "+conversationID, func(f *FollowUps) {
+		tx.Load(func(row db.Row) error {
+			m, err := message.Scan(row)
+			if m.Delivery.CancelOnReply {
+				f.sends = append(f.sends, m)
+			}
+			return err
+		}, `SELECT `+message.Columns+` FROM messages WHERE agent_id = $1 AND conversation_id <> '' AND conversation_id = $2
+			AND stage || '' IN ('scheduled', 'held') FOR UPDATE`, agentID, conversationID)
+	})
+}
+
+// AnsweredBy cancels them if a message that has reached the inbox was written by somebody else, by hand.
+func (f *FollowUps) AnsweredBy(b *quota.Book, reply *message.Message) {
+	if reply.Envelope.Automated != "" || reply.HeaderFrom == reply.AgentEmail {
+		return
+	}
+	reason := "cancelled: a reply arrived (" + reply.ID + ")"
+	for _, m := range f.sends {
+		if m.Stage == message.Held {
+			message.Reject(b, m, message.Rejected, reason)
+		} else {
+			message.Cancel(b, m, reason)
+		}
+	}
+	f.sends = nil
+}

@@ -1,0 +1,86 @@
+package message
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash/fnv"
+	"strconv"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/auth"
+	"github.com/postmeter/postmeter/internal/mail/words"
+)
+
+// Content is what is stored beside a message's row, where lists do not read it.
+type Content struct {
+	Raw []byte
+	// StoredAs names a message that already has these bytes, so that the database can copy them.
+	StoredAs       string
+	Authentication *auth.Authentication
+	// Terms are those of Terms, for the message's agent.
+	Terms []string
+	// Key and Digest identify inbound mail that has a Message-ID: see KeyOf.
+	Key, Digest string
+}
+
+// KeyOf returns a short, fixed-size stand-in for a Message-ID or for a message's bytes.
+func KeyOf(value []byte) string {
+	sum := sha256.Sum256(value)
+	return hex.EncodeToString(sum[:12])
+}
+
+// Words returns the words by which a message is found.
+func Words(subject, text string, mailboxes []address.Mailbox) []string {
+	texts := []string{subject}
+	for _, mailbox := range mailboxes {
+		texts = append(texts, mailbox.Name, mailbox.Address)
+	}
+	return words.Index(append(texts, text)...)
+}
+
+// Terms ties words to one agent, so that a search reads only that agent's part of the index.
+func Terms(agentID string, words []string) []string {
+	terms := make([]string, len(words))
+	hash, prefix := fnv.New64a(), []byte(agentID)
+	for i, word := range words {
+		hash.Reset()
+		hash.Write(prefix)
+		hash.Write([]byte(word))
+		terms[i] = strconv.FormatUint(hash.Sum64(), 36)
+	}
+	return terms
+}
+
+func insertContent(b *quota.Book, m *Message, content Content) {
+	if content.StoredAs != "" {
+		b.Tx.Exec(`INSERT INTO raw_messages (message_id, authentication, raw) VALUES ($1, $2, (SELECT raw FROM raw_messages WHERE message_id = $3))`,
+			m.ID, db.JSON(content.Authentication), content.StoredAs)
+	} else {
+		b.Tx.Exec(`INSERT INTO raw_messages (message_id, authentication, raw) VALUES ($1, $2, $3)`, m.ID, db.JSON(content.Authentication), content.Raw)
+	}
+	b.Tx.AddTerms(m.ID, content.Terms)
+}
+
+func deleteContent(b *quota.Book, m *Message) {
+	b.Tx.DropTerms(m.ID)
+	b.Tx.Exec(`DELETE FROM raw_messages WHERE message_id = $1`, m.ID)
+}
+
+// ContentOf returns a message's bytes and its sender checks.
+func ContentOf(ctx context.Context, q db.Querier, messageID string) (Content, error) {
+	content, err := db.One(ctx, q, func(row db.Row) (c Content, err error) {
+		err = row.Scan(db.JSON(&c.Authentication), &c.Raw)
+		return c, err
+	}, `SELECT authentication, raw FROM raw_messages WHERE message_id = $1`, messageID)
+	return content, fault.OrNotFound(err, "message")
+}
+
+// Raw returns a message's bytes.
+func Raw(ctx context.Context, q db.Querier, messageID string) ([]byte, error) {
+	content, err := ContentOf(ctx, q, messageID)
+	return content.Raw, err
+}

@@ -1,0 +1,142 @@
+package message
+
+import (
+	"slices"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// Type is how an outbound message came about.
+type Type string
+
+// The types.
+const (
+	TypeSend    Type = "send"
+	TypeReply   Type = "reply"
+	TypeForward Type = "forward"
+	TypeTest    Type = "test"
+)
+
+// Delivery is an outbound message's progress.
+type Delivery struct {
+	Type       Type         `json:"type,omitempty"`
+	Loopback   bool         `json:"loopback,omitempty"`
+	Recipients []Recipient  `json:"recipients,omitempty"`
+	Charge     quota.Charge `json:"charge,omitzero"`
+	Attempts   int          `json:"attempts,omitempty"`
+	// Awaited says that a request is waiting to hear how it ends.
+	Awaited       bool `json:"awaited,omitempty"`
+	CancelOnReply bool `json:"cancel_on_reply,omitempty"`
+	// DeferredUntil is set while a cap delays a scheduled send.
+	DeferredUntil *time.Time `json:"deferred_until,omitempty"`
+}
+
+// Status is how far mail has got.
+type Status string
+
+// The statuses. The last four come from reports about mail that was sent.
+const (
+	Accepted   Status = "accepted"
+	Sending    Status = "sending"
+	Sent       Status = "sent"
+	Failed     Status = "failed"
+	Delivered  Status = "delivered"
+	Deferred   Status = "deferred"
+	Bounced    Status = "bounced"
+	Complained Status = "complained"
+)
+
+// Recipient is one unit of a send.
+type Recipient struct {
+	Address string `json:"address"`
+	Route   Stage  `json:"route"` // Local or Relay
+	Status  Status `json:"status"`
+	Detail  string `json:"detail,omitempty"`
+	// MayHaveLeft is set after an attempt of unknown outcome. The unit is then never refunded.
+	MayHaveLeft bool `json:"may_have_left,omitempty"`
+}
+
+// Pending reports whether the recipient still waits for the message.
+func (r Recipient) Pending() bool { return r.Status == Accepted }
+
+// Awaits reports whether a recipient on this route still waits.
+func (d Delivery) Awaits(route Stage) bool {
+	return slices.ContainsFunc(d.Recipients, func(r Recipient) bool { return r.Pending() && r.Route == route })
+}
+
+// Addresses returns those of all recipients.
+func (d Delivery) Addresses() []string {
+	addresses := make([]string, len(d.Recipients))
+	for i, r := range d.Recipients {
+		addresses[i] = r.Address
+	}
+	return addresses
+}
+
+// Waiting yields the recipients who still wait, for changing.
+func (m *Message) Waiting(yield func(int, *Recipient) bool) {
+	for i := range m.Delivery.Recipients {
+		if r := &m.Delivery.Recipients[i]; r.Pending() && !yield(i, r) {
+			return
+		}
+	}
+}
+
+// Explain says why the recipients who still wait do so.
+func (m *Message) Explain(detail string) {
+	for _, r := range m.Waiting {
+		r.Detail = detail
+	}
+}
+
+// Suspect marks the recipients to whom a worker that will never report may have handed the message.
+func (m *Message) Suspect() {
+	for _, r := range m.Waiting {
+		r.MayHaveLeft = r.MayHaveLeft || r.Route == Relay
+	}
+}
+
+// Settle brings the message's charge into line with its recipients, and ends it if none waits.
+func (m *Message) Settle(b *quota.Book) {
+	var pending, charged int64
+	for _, r := range m.Delivery.Recipients {
+		switch {
+		case r.Pending():
+			pending++
+		case r.Status != Failed || r.MayHaveLeft:
+			charged++
+		}
+	}
+	if charge := &m.Delivery.Charge; charge.Reserved > 0 {
+		settled := charged - charge.Settled
+		b.Resolve(m.ID, quota.Sender{AccountID: m.AccountID, Agent: m.AgentEmail}, charge, settled, charge.Reserved-pending-settled)
+	}
+	if pending == 0 {
+		m.Finish()
+	}
+}
+
+// Cancel fails what is left of a locked message that is scheduled or queued, and releases the units
+// of the recipients to whom it cannot have gone.
+func Cancel(b *quota.Book, m *Message, reason string) {
+	if m.LeaseLapsed || m.Lease != "" && m.Stage == Relay {
+		m.Suspect()
+	}
+	for _, r := range m.Waiting {
+		r.Status, r.Detail = Failed, reason
+	}
+	m.Settle(b)
+	SaveProgress(b, m)
+}
+
+// Reject ends a locked message's hold without letting it through.
+func Reject(b *quota.Book, m *Message, status ReviewStatus, reason string) {
+	m.Review.Status, m.Review.RejectionReason, m.Review.DecidedAt = status, reason, &b.Now
+	m.Finish()
+	SaveProgress(b, m)
+	if m.Box == Hidden {
+		// Nobody can list it any more, so nobody would ever free its storage.
+		SetDeleted(b, m, &b.Now)
+	}
+}

@@ -1,0 +1,111 @@
+package message
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/words"
+)
+
+const maxFilterLength = 200
+
+// Filter chooses among an agent's messages.
+type Filter struct {
+	Direction       string   `query:"direction" enum:"inbound,outbound,all" doc:"By default inbound; in the trash, all."`
+	ReadStatus      string   `query:"read_status" enum:"unread,read,all" doc:"By default unread for inbound mail; all in a search or the trash."`
+	Sort            string   `query:"sort" enum:"asc,desc" doc:"By default desc: newest first."`
+	Query           string   `query:"q" doc:"Words that must all be in the subject, addresses or body. Case and accents are ignored."`
+	From            string   `query:"from" doc:"Part of the sender's address."`
+	SubjectContains string   `query:"subject_contains"`
+	ConversationID  string   `query:"conversation_id"`
+	Labels          []string `query:"labels" doc:"Labels that a message must all have."`
+	page.Period
+	Deleted bool `query:"deleted" doc:"List the trash instead."`
+}
+
+func (f Filter) withDefaults() Filter {
+	for _, text := range []*string{&f.Query, &f.From, &f.SubjectContains, &f.ConversationID} {
+		*text = strings.TrimSpace(*text)
+	}
+	if f.Deleted {
+		f.Direction = cmp.Or(f.Direction, "all")
+	}
+	f.Direction, f.Sort = cmp.Or(f.Direction, "inbound"), cmp.Or(f.Sort, "desc")
+	if f.Direction == "inbound" && !f.Deleted && f.Query == "" {
+		f.ReadStatus = cmp.Or(f.ReadStatus, "unread")
+	}
+	f.ReadStatus = cmp.Or(f.ReadStatus, "all")
+	return f
+}
+
+func (f Filter) boxes() ([]Box, error) {
+	switch {
+	case f.Direction == "outbound" && f.ReadStatus != "all":
+		return nil, fault.InvalidFilter.New("outbound mail is neither read nor unread; leave out read_status")
+	case f.Direction == "outbound":
+		return []Box{Outbound}, nil
+	case f.ReadStatus == "unread":
+		return []Box{Unread}, nil
+	case f.ReadStatus == "read":
+		return []Box{Read}, nil
+	case f.Direction == "inbound":
+		return []Box{Unread, Read}, nil
+	}
+	return Visible, nil
+}
+
+var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+func contains(args *db.Args, column, part string) string {
+	return " AND " + column + " LIKE " + args.Add("%"+likeEscapes.Replace(part)+"%") + ` ESCAPE '\'`
+}
+
+func (f Filter) conditions(args *db.Args) (string, error) {
+	for name, text := range map[string]string{"q": f.Query, "from": f.From, "subject_contains": f.SubjectContains, "conversation_id": f.ConversationID} {
+		if utf8.RuneCountInString(text) > maxFilterLength {
+			return "", fault.InvalidFilter.New("%s may have %d characters", name, maxFilterLength)
+		}
+	}
+	sql, err := f.SQL(args, "created_at")
+	if err != nil {
+		return "", err
+	}
+	if f.Deleted {
+		sql += " AND deleted_at IS NOT NULL"
+	} else {
+		sql += " AND deleted_at IS NULL"
+	}
+	if f.From != "" {
+		sql += contains(args, "lower_from", words.Lower(f.From))
+	}
+	if f.SubjectContains != "" {
+		sql += contains(args, "lower_subject", words.Lower(f.SubjectContains))
+	}
+	if f.ConversationID != "" {
+		sql += " AND conversation_id <> '' AND conversation_id = " + args.Add(f.ConversationID)
+	}
+	labels, invalid := NormaliseLabels(slices.DeleteFunc(slices.Clone(f.Labels), func(label string) bool { return strings.TrimSpace(label) == "" }))
+	if invalid != nil || len(labels) > maxLabelsPerChange {
+		return "", fault.InvalidFilter.New("labels takes up to %d labels, each of 1 to 64 letters, digits and : _ -", maxLabelsPerChange)
+	}
+	if len(labels) > 0 {
+		// Labels are stored sorted, so one pattern finds them all.
+		slices.Sort(labels)
+		pattern := strings.ReplaceAll(likeEscapes.Replace(strings.Join(slices.Compact(labels), " ")), " ", `"%"`)
+		sql += ` AND labels LIKE ` + args.Add(`%"`+pattern+`"%`) + ` ESCAPE '\'`
+	}
+	return sql, nil
+}
+
+func (f Filter) terms(agentID string) ([]string, error) {
+	terms := Terms(agentID, words.Query(f.Query))
+	if f.Query != "" && len(terms) == 0 {
+		return nil, fault.InvalidFilter.New("q holds no word to search for")
+	}
+	return terms, nil
+}

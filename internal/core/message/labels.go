@@ -1,0 +1,91 @@
+package message
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	maxLabelsPerChange  = 50
+	maxLabelsPerMessage = 100
+	// reservedLabelPrefix is reserved by the API that this one is compatible with.
+	reservedLabelPrefix = "e2a:"
+)
+
+var labelPattern = regexp.MustCompile(`^[a-z0-9:_-]{1,64}$`)
+
+// UpdateMessageRequest changes a message's labels and read state.
+type UpdateMessageRequest struct {
+	AddLabels    []string `json:"add_labels,omitempty"`
+	RemoveLabels []string `json:"remove_labels,omitempty"`
+	ReadStatus   Box      `json:"read_status,omitempty" enum:"unread,read"`
+}
+
+// UpdateMessageResult is a message's labels after a change.
+type UpdateMessageResult struct {
+	MessageID string   `json:"message_id"`
+	Labels    []string `json:"labels"`
+}
+
+// NormaliseLabels returns labels in the form in which they are stored, or the first that cannot be one.
+func NormaliseLabels(typed []string) (labels []string, invalid *string) {
+	for _, label := range typed {
+		normal := strings.ToLower(strings.TrimSpace(label))
+		if !labelPattern.MatchString(normal) {
+			return nil, &label
+		}
+		labels = append(labels, normal)
+	}
+	return labels, nil
+}
+
+func changedLabels(location string, typed []string) ([]string, error) {
+	labels, invalid := NormaliseLabels(typed)
+	switch {
+	case len(typed) > maxLabelsPerChange:
+		return nil, fault.Invalid(location, "one request can name %d labels", maxLabelsPerChange)
+	case invalid != nil:
+		return nil, fault.Invalid(location, "%.80q is not a label: use 1 to 64 letters, digits and : _ -", *invalid)
+	case slices.ContainsFunc(labels, func(label string) bool { return strings.HasPrefix(label, reservedLabelPrefix) }):
+		return nil, fault.Invalid(location, "labels that begin with %s are reserved", reservedLabelPrefix)
+	}
+	return labels, nil
+}
+
+// Update adds labels, then removes labels, and sets the read state.
+func (s *Service) Update(ctx context.Context, caller access.Caller, ref Ref, request UpdateMessageRequest) (result UpdateMessageResult, err error) {
+	add, err := changedLabels("body.add_labels", request.AddLabels)
+	if err != nil {
+		return result, err
+	}
+	remove, err := changedLabels("body.remove_labels", request.RemoveLabels)
+	if err != nil {
+		return result, err
+	}
+	err = s.DB.Write(ctx, func(tx *db.Tx) error {
+		m := Lock(tx, caller.AccountID, ref.ID)
+		if _, _, err := Resolve(ctx, tx, caller, ref); err != nil {
+			return err
+		}
+		labels := slices.DeleteFunc(slices.Concat(m.Labels, add), func(label string) bool { return slices.Contains(remove, label) })
+		slices.Sort(labels)
+		result = UpdateMessageResult{m.ID, orEmpty(slices.Compact(labels))}
+		switch {
+		case len(result.Labels) > maxLabelsPerMessage:
+			return fault.Invalid("body.add_labels", "a message can have %d labels", maxLabelsPerMessage)
+		case request.ReadStatus != "" && m.Box == Outbound:
+			return fault.Invalid("body.read_status", "outbound mail is neither read nor unread")
+		case request.ReadStatus != "":
+			m.Box = request.ReadStatus
+		}
+		tx.Exec(`UPDATE messages SET labels = $2, box = $3 WHERE id = $1`, m.ID, db.JSON(result.Labels), m.Box)
+		return nil
+	})
+	return result, err
+}

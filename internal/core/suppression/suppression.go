@@ -1,0 +1,169 @@
+// Package suppression keeps the addresses that must not be written to: one list for an account, and
+// an independent one for each of its agents.
+package suppression
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+)
+
+// Source is how an address came to be suppressed.
+type Source string
+
+// The sources.
+const (
+	Bounce    Source = "bounce"
+	Complaint Source = "complaint"
+	Manual    Source = "manual"
+)
+
+// Service holds the operations on suppressions. Where they take an agent's address, "" means the account's list.
+type Service struct {
+	DB     *db.DB
+	Ledger *quota.Ledger
+}
+
+// Suppression is one entry of a list.
+type Suppression struct {
+	Address         string    `json:"address"`
+	AgentEmail      string    `json:"agent_email,omitempty" doc:"Set on an agent's list."`
+	Source          Source    `json:"source"`
+	Reason          string    `json:"reason,omitempty"`
+	SourceMessageID string    `json:"source_message_id,omitempty"`
+	CreatedAt       time.Time `json:"created_at"`
+}
+
+const selectEntries = `SELECT address, agent, source, reason, message_id, created_at FROM suppressions WHERE account_id = $1 AND agent = $2`
+
+func scan(row db.Row) (s Suppression, err error) {
+	err = row.Scan(&s.Address, &s.AgentEmail, &s.Source, &s.Reason, &s.SourceMessageID, &s.CreatedAt)
+	return s, err
+}
+
+// Add puts an address on a list. One that is there already keeps its first entry.
+func Add(ctx context.Context, b *quota.Book, accountID string, s Suppression) (entry Suppression, added bool, err error) {
+	s.Address, s.CreatedAt = address.Key(s.Address), b.Now
+	existing, err := db.All(ctx, b.Tx, scan, selectEntries+` AND address = $3`, accountID, s.AgentEmail, s.Address)
+	if err != nil {
+		return s, false, err
+	}
+	if len(existing) > 0 {
+		return existing[0], false, nil
+	}
+	b.Tx.Exec(`INSERT INTO suppressions (account_id, agent, address, source, reason, message_id, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		accountID, s.AgentEmail, s.Address, s.Source, s.Reason, s.SourceMessageID, s.CreatedAt)
+	return s, true, nil
+}
+
+// Forget removes the list of an agent that is purged.
+func Forget(b *quota.Book, a agent.Agent) {
+	b.Tx.Exec(`DELETE FROM suppressions WHERE account_id = $1 AND agent = $2`, a.AccountID, a.Email)
+}
+
+func listOf(ctx context.Context, q db.Querier, owner access.Owner, email string) (string, error) {
+	if email == "" {
+		return "", nil
+	}
+	a, err := agent.Resolve(ctx, q, owner.Caller, email)
+	return a.Email, err
+}
+
+// CreateSuppressionRequest suppresses an address by hand.
+type CreateSuppressionRequest struct {
+	Address string `json:"address" maxLength:"320"`
+	Reason  string `json:"reason,omitempty" maxLength:"2000"`
+}
+
+// Create adds an address to a list.
+func (s *Service) Create(ctx context.Context, owner access.Owner, email string, request CreateSuppressionRequest) (entry Suppression, err error) {
+	mailbox, malformed := address.Parse(strings.TrimSpace(request.Address))
+	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) error {
+		list, err := listOf(ctx, b.Tx, owner, email)
+		if err != nil {
+			return err
+		}
+		if malformed != nil {
+			return fault.Invalid("body.address", "%v", malformed)
+		}
+		entry, _, err = Add(ctx, b, owner.AccountID,
+			Suppression{Address: mailbox.Address, AgentEmail: list, Source: Manual, Reason: strings.TrimSpace(request.Reason)})
+		return err
+	})
+	return entry, err
+}
+
+// List returns a list, newest first.
+func (s *Service) List(ctx context.Context, owner access.Owner, email string, request page.Request) (page.Page[Suppression], error) {
+	list, err := listOf(ctx, s.DB, owner, email)
+	if err != nil {
+		return page.Page[Suppression]{}, err
+	}
+	window, err := page.Open(request, "suppressions", owner.AccountID, list)
+	if err != nil {
+		return page.Page[Suppression]{}, err
+	}
+	args := db.Args{owner.AccountID, list}
+	query := selectEntries + window.SQL(&args, "created_at", "address")
+	entries, err := db.All(ctx, s.DB, scan, query, args...)
+	return page.Cut(window, entries, func(s Suppression) page.Position { return page.Position{At: s.CreatedAt, Key: s.Address} }), err
+}
+
+// Delete takes an address off a list and returns it in its normal form.
+func (s *Service) Delete(ctx context.Context, owner access.Owner, email, typed string) (removed string, err error) {
+	err = s.DB.Write(ctx, func(tx *db.Tx) error {
+		list, err := listOf(ctx, tx, owner, email)
+		if err != nil {
+			return err
+		}
+		removed, err = db.One(ctx, tx, db.Column[string],
+			`DELETE FROM suppressions WHERE account_id = $1 AND agent = $2 AND address = $3 RETURNING address`, owner.AccountID, list, address.Key(typed))
+		return fault.OrNotFound(err, "suppression")
+	})
+	return removed, err
+}
+
+// Screen is which of a send's recipients are suppressed for its sender.
+type Screen struct{ lists map[string]string }
+
+// Load queues the look at both of a sender's lists.
+func Load(tx *db.Tx, sender quota.Scope, recipients []string) *Screen {
+	keys := make([]string, len(recipients))
+	for i, recipient := range recipients {
+		keys[i] = address.Key(recipient)
+	}
+	return db.Shared(tx, sender.Agent+" "+strings.Join(keys, " "), func(s *Screen) {
+		s.lists = map[string]string{}
+		tx.Load(func(row db.Row) error {
+			var suppressed, list string
+			err := row.Scan(&suppressed, &list)
+			s.lists[suppressed] = "the account's"
+			if list != "" {
+				s.lists[suppressed] = "the agent's"
+			}
+			return err
+		}, `SELECT address, agent FROM suppressions WHERE account_id = $1 AND agent IN ('', $2) AND address = ANY($3)`,
+			sender.AccountID, sender.Agent, keys)
+	})
+}
+
+// Check refuses the first of the recipients who is suppressed.
+func (s *Screen) Check(recipients ...string) error {
+	if len(s.lists) == 0 {
+		return nil
+	}
+	for _, recipient := range recipients {
+		if list, suppressed := s.lists[address.Key(recipient)]; suppressed {
+			return fault.RecipientSuppressed.New("%s is on %s suppression list", recipient, list)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"mime"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/message"
+)
+
+// inertType matches the media types that no browser runs or applies to a page.
+var inertType = regexp.MustCompile(`^(image/(png|jpeg|gif|webp)|text/(plain|csv|calendar)|message/rfc822|application/(pdf|zip|json))$`)
+
+func (s *server) routeAttachments() {
+	type getAttachment struct {
+		message.Ref
+		Index  int  `path:"index" minimum:"0"`
+		Inline bool `query:"inline" doc:"Also return the bytes, up to 256 KiB."`
+	}
+	handle(s, anyKey, operation{
+		id: "getAttachment", route: "GET /v1/agents/{email}/messages/{id}/attachments/{index}", summary: "Get a 15-minute link to an attachment",
+	}, func(ctx context.Context, caller access.Caller, in *getAttachment) (message.AttachmentLink, error) {
+		return s.Messages.Attachment(ctx, caller, in.Ref, in.Index, in.Inline)
+	})
+	s.mux.HandleFunc("GET "+message.DownloadPath+"{token}", s.download)
+}
+
+// download serves a stranger's file in such a way that it can never act in this origin.
+func (s *server) download(w http.ResponseWriter, r *http.Request) {
+	file, err := s.Messages.Download(r.Context(), r.PathValue("token"))
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	header := w.Header()
+	header.Set("Content-Type", "application/octet-stream")
+	if inertType.MatchString(file.ContentType) {
+		header.Set("Content-Type", file.ContentType)
+	}
+	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(file.Filename, "attachment")}))
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	header.Set("Cache-Control", "private, no-store")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.Data()))
+}

@@ -1,0 +1,138 @@
+// Package words cuts text into search terms. Doing that here rather than in the database makes the
+// same query find the same mail on every database.
+package words
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Of each message, this much is indexed.
+const (
+	MaxTextBytes = 64 << 10
+	MaxTerms     = 8000
+)
+
+// plainLetters are the letters whose stroke or ligature Unicode does not take apart.
+var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d", "ı", "i", "æ", "ae", "œ", "oe")
+
+// Lower returns text in the form in which substrings are compared without regard to case.
+func Lower(text string) string {
+	if isASCII(text) {
+		return strings.ToLower(text)
+	}
+	return norm.NFC.String(cases.Fold().String(text))
+}
+
+// fold also removes accents, invisible characters and differences of width.
+func fold(text string) string {
+	if isASCII(text) {
+		return strings.ToLower(text)
+	}
+	bare := strings.Map(func(r rune) rune {
+		optionalMark := r >= 0x300 && r <= 0x36f || unicode.Is(unicode.Mn, r) && r >= 0x590 && r <= 0x6ff // accents; Hebrew and Arabic vowels
+		if optionalMark || unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(text))
+	return plainLetters.Replace(Lower(bare))
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// isUnspaced reports whether r belongs to a script whose words are not set apart by spaces.
+func isUnspaced(r rune) bool {
+	return r >= 0xe00 && (r == 'ー' ||
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
+}
+
+// Index returns the distinct terms under which the texts are found.
+func Index(texts ...string) []string {
+	c := collector{seen: map[string]struct{}{}, singles: true}
+	for _, text := range texts {
+		c.read(text[:min(len(text), MaxTextBytes)])
+	}
+	return c.terms
+}
+
+// Query returns the terms that a text must all have to match.
+func Query(text string) []string {
+	c := collector{seen: map[string]struct{}{}}
+	c.read(text)
+	return c.terms
+}
+
+type collector struct {
+	terms []string
+	seen  map[string]struct{}
+	// singles has each unspaced character indexed by itself too, for queries of one character.
+	singles bool
+}
+
+func (c *collector) add(term string) {
+	if _, seen := c.seen[term]; !seen && len(c.terms) < MaxTerms {
+		c.seen[term] = struct{}{}
+		c.terms = append(c.terms, term)
+	}
+}
+
+type runKind int
+
+const (
+	gap runKind = iota
+	spaced
+	unspaced
+)
+
+func kindOf(r rune) runKind {
+	switch {
+	case r >= 'a' && r <= 'z', r >= '0' && r <= '9':
+		return spaced
+	case r < utf8.RuneSelf, !unicode.In(r, unicode.L, unicode.N, unicode.M):
+		return gap
+	case isUnspaced(r):
+		return unspaced
+	}
+	return spaced
+}
+
+func (c *collector) read(text string) {
+	text = fold(text) + " "
+	start, kind := 0, gap
+	for at, r := range text {
+		next := kindOf(r)
+		if next == kind {
+			continue
+		}
+		if kind == spaced {
+			c.add(text[start:at])
+		} else if kind == unspaced {
+			c.addPairs([]rune(text[start:at]))
+		}
+		start, kind = at, next
+	}
+}
+
+// addPairs stands in for a dictionary: a word is found by its overlapping pairs of characters.
+func (c *collector) addPairs(run []rune) {
+	for i := range run {
+		if c.singles || len(run) == 1 {
+			c.add(string(run[i]))
+		}
+		if i > 0 {
+			c.add(string(run[i-1 : i+1]))
+		}
+	}
+}

@@ -1,0 +1,226 @@
+package test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+func reply(agent rig.Agent, id string, more J) Response {
+	return agent.Post(agent.MessagePath(id)+"/reply", rig.Plus(J{"text": "An answer."}, more))
+}
+
+func forward(agent rig.Agent, id string) Response {
+	return agent.Post(agent.MessagePath(id)+"/forward", J{"to": []string{"boss@outside.test"}, "text": "See below."})
+}
+
+func TestAConversation(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		question := agent.Receive(mail("A question.", "Subject: =?utf-8?q?Gr=C3=B6=C3=9Fe?=", "Message-ID: <q1@sender.test>",
+			"Reply-To: =?utf-8?q?B=C3=BCro?= <desk@sender.test>", "To: "+agent.Email+", peer@outside.test", "Cc: PEER@outside.test, broken@, cc@outside.test"))
+		agent.Message(question).Is("conversation_id", "").Is("automated", nil)
+
+		id := reply(agent, question, J{"reply_all": true, "bcc": []string{"secret@outside.test", agent.Email}}).Want(202).Str("message_id")
+		answer := agent.Await(id, "delivery_status", "sent").Is("subject", "Re: Größe").Is("to", []string{"desk@sender.test"}).
+			Is("cc", []string{"peer@outside.test", "cc@outside.test"}).Is("bcc", []string{"secret@outside.test"})
+		sent, conversation := g.Relay.Await(4)[0], answer.Str("conversation_id")
+		wantEqual(t, "In-Reply-To", sent.Header("In-Reply-To"), "<q1@sender.test>")
+		wantEqual(t, "References", sent.Header("References"), "<q1@sender.test> "+sent.Header("Message-ID"))
+		wantLacks(t, string(sent.Raw), "secret@")
+
+		// The relay has replaced the Message-ID, so only References leads back.
+		thanks := agent.Receive(mail("Thanks.\r\n\r\nOn Mon, 10 Mar 2031 at 09:00, Desk <desk@sender.test> wrote:\r\n> An answer.", "Subject: RE: Größe",
+			"In-Reply-To: <replaced@relay.test>", "References: "+sent.Header("Message-ID")+" <replaced@relay.test>"))
+		stranger := g.NewAgent(nil)
+		stranger.Message(stranger.Receive(mail("Hi.", "References: "+sent.Header("References")))).Is("conversation_id", "")
+		agent.Patch(agent.MessagePath(thanks), J{"add_labels": []string{"done"}}).Want(200)
+		agent.Get(agent.Path+"/conversations/"+conversation).Want(200).Is("messages.*.id", []string{question, id, thanks}).
+			Is("inbound_count", 2).Is("outbound_count", 1).Is("has_unread", true).Is("labels", []string{"done"})
+		agent.Message(thanks).Is("parsed.text", "Thanks.").Has("parsed.full_text", "> An answer.")
+
+		again := reply(agent, id, J{"quote_history": true}).Want(202).Str("message_id")
+		agent.Message(again).Is("to", []string{"desk@sender.test"}).Is("cc", []string{}).Is("bcc", nil).Is("subject", "Re: Größe").Has("parsed.full_text", "> An answer.")
+		other := agent.Message(agent.Queue(rig.Note())).Str("conversation_id")
+		first := agent.Get(agent.Path+"/conversations?limit=1").Is("items.*.id", []string{other})
+		agent.Get(agent.Path+"/conversations?cursor="+first.Str("next_cursor")).Is("items.*.id", []string{conversation}).Is("items.0.message_count", 4)
+
+		reply(agent, agent.Queue(inAnHour(g)), nil).Refused(409, "message_not_yet_delivered")
+		reply(agent, agent.Receive("Subject: from nobody\r\n\r\nHi.\r\n"), nil).Refused(400, "invalid_recipient")
+		agent.Delete(agent.MessagePath(thanks)).Want(200)
+		reply(agent, thanks, nil).Refused(404, "not_found")
+		agent.Get(agent.Path+"/conversations/"+conversation).Is("message_count", 3)
+	})
+}
+
+func TestAForwardCarriesTheOriginal(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		original := agent.Receive(withFile("Bericht", "Übersicht 漢.pdf", "application/pdf", []byte("%PDF\x00\xff")))
+		id := forward(agent, original).Want(202).Str("message_id")
+		agent.Message(id).Is("subject", "Fwd: Bericht").Has("parsed.full_text", "From: <writer@sender.test>").Has("parsed.full_text", "See the file.").
+			Is("attachments.*.filename", []string{"Übersicht 漢.pdf"})
+		agent.Get(agent.MessagePath(id)+"/attachments/0?inline=true").Is("data", []byte("%PDF\x00\xff"))
+		wantEqual(t, "In-Reply-To", g.Relay.Await(1)[0].Header("In-Reply-To"), "")
+	})
+}
+
+func TestRepliesAndForwardsKeepTheCap(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		for _, answer := range []func(rig.Agent, string) Response{
+			forward,
+			func(a rig.Agent, id string) Response { return reply(a, id, nil) },
+			func(a rig.Agent, id string) Response { return reply(a, id, J{"reply_all": true}) },
+		} {
+			agent := g.NewAgent(J{"max_messages_month": 3})
+			id := agent.Receive(mail("Hi."))
+			rig.Tally(t, rig.Together(10, func(int) Response { return answer(agent, id) }), map[int]int{202: 3, 402: 7})[402][0].OverCap("messages_month", 3, 3)
+		}
+	})
+}
+
+func TestLoopProtection(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		away := agent.Receive(mail("I am away.", "Auto-Submitted: auto-replied"))
+		agent.Message(away).Is("automated", "auto_reply")
+		reply(agent, away, nil).Refused(409, "reply_to_automated")
+		reply(agent, away, J{"allow_automated": true}).Want(202)
+		news := agent.Receive(mail("News.", "List-Id: <news.sender.test>"))
+		agent.Message(news).Is("automated", "list")
+
+		answers := rig.Together(40, func(i int) Response {
+			return reply(agent, news, J{"conversation_id": []string{"", fmt.Sprint(i)}[i%2]})
+		})
+		rig.Tally(t, answers, map[int]int{202: 30, 429: 10})[429][0].Refused(429, "rate_limited").Has("error.message", "loops")
+		reply(agent, agent.Receive(mail("Another thread.")), nil).Want(202)
+		g.Idle()
+		g.Advance(61 * time.Minute)
+		reply(agent, news, nil).Want(202)
+
+		// Two agents of different accounts that answer each other come to a stop.
+		pair := []rig.Agent{g.NewAgent(J{"max_replies_hour": 3}), g.NewAgent(J{"max_replies_hour": 3})}
+		pair[0].Queue(rig.Note(pair[1].Email))
+		for turn := range 7 {
+			next := pair[(turn+1)%2]
+			reply(next, next.AwaitInbox(turn/2+1).Str("items.0.id"), nil).Want(map[bool]int{true: 202, false: 429}[turn < 6])
+		}
+	})
+}
+
+func TestCancelOnReply(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		agent.Send(rig.Plus(rig.Note(), J{"cancel_on_reply": true})).Refused(400, "invalid_request")
+		first := agent.Queue(rig.Note())
+		agent.Await(first, "delivery_status", "sent")
+		followUp := func(cancel bool) string {
+			return reply(agent, first, J{"send_at": g.Now().Add(time.Hour), "cancel_on_reply": cancel}).Want(202).Str("message_id")
+		}
+		nudge, regardless := followUp(true), followUp(false)
+		thread := "In-Reply-To: " + g.Relay.Await(1)[0].Header("Message-ID")
+		agent.Receive(mail("I am away.", thread, "Auto-Submitted: auto-replied"))
+		agent.Receive(mail("Something else."))
+		agent.Message(nudge).Is("delivery_status", "accepted")
+		agent.Receive(mail("Yes, please.", thread))
+		agent.Message(nudge).Is("delivery_status", "failed").Has("delivery_detail", "a reply arrived")
+		g.Advance(time.Hour)
+		agent.Await(regardless, "delivery_status", "sent")
+		agent.Account.Uses("messages_month", 2)
+	})
+}
+
+func deliveryReport(recipient, action, status string) string {
+	return mail("--r\r\n\r\nAbout your message.\r\n--r\r\nContent-Type: message/delivery-status\r\n\r\nReporting-MTA: dns; mx.outside.test\r\n\r\n"+
+		"Final-Recipient: rfc822; "+recipient+"\r\nAction: "+action+"\r\nStatus: "+status+"\r\n\r\n--r--",
+		"From: mailer-daemon@outside.test", "Content-Type: multipart/report; report-type=delivery-status; boundary=r")
+}
+
+func complaint(recipient string) string {
+	return mail("--r\r\n\r\nAbout your message.\r\n--r\r\nContent-Type: message/feedback-report\r\n\r\nFeedback-Type: abuse\r\nVersion: 1\r\n"+
+		"Original-Rcpt-To: "+recipient+"\r\n\r\n--r--", "Content-Type: multipart/report; report-type=feedback-report; boundary=r")
+}
+
+func TestReportsSpeakOnlyForTheirOwnRecipient(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		to := []string{"gone@outside.test", "full@outside.test", "angry@outside.test", "innocent@outside.test"}
+		id := agent.Queue(rig.Note(to...))
+		agent.Await(id, "delivery_status", "sent")
+		copies := g.Relay.Await(4)
+		report := func(path, raw string) { wantEqual(t, "reply", g.Deliver("", raw, path), "250") }
+
+		report(copies[0].From, deliveryReport(to[3], "failed", "5.1.1"))
+		report(copies[0].From, complaint(to[3]))
+		report(strings.Replace(copies[0].From, "-0-", "-3-", 1), deliveryReport(to[3], "failed", "5.1.1"))
+		report(agent.Email, deliveryReport(to[3], "failed", "5.1.1"))
+		report(copies[3].From, mail("I am away.", "Auto-Submitted: auto-replied"))
+		agent.Message(id).Is("delivery_status", "sent")
+		agent.List("").Items(5).Is("items.1.automated", "bounce")
+		agent.Get("/v1/account/suppressions").Items(0)
+
+		agent.Account.SetLimits(J{"max_storage_bytes": 1})
+		report(copies[1].From, deliveryReport(to[1], "delayed", "4.2.2"))
+		agent.Message(id).Is("delivery_status", "deferred")
+		report(copies[1].From, deliveryReport(to[1], "failed", "5.2.2"))
+		report(strings.ToUpper(copies[0].From), deliveryReport("GONE@outside.test", "failed", "5.1.1"))
+		report(copies[0].From, deliveryReport(to[0], "delayed", "4.4.1"))
+		report(copies[2].From, complaint(to[2]))
+		agent.Message(id).Is("recipients.*.status", []string{"bounced", "bounced", "complained", "sent"}).Is("delivery_status", "complained")
+		agent.Get("/v1/account/suppressions").Is("items.*.address", []string{to[2], to[0]}).Is("items.*.source", []string{"complaint", "bounce"})
+		agent.Account.Uses("messages_month", 4)
+
+		agent.Account.SetLimits(J{"max_storage_bytes": nil})
+		agent.Account.NewAgent().Send(rig.Note(to[3], "Gone@outside.test")).Refused(422, "recipient_suppressed")
+		agent.Delete("/v1/account/suppressions/GONE@outside.test?confirm=DELETE").Want(200).Is("address", to[0])
+		agent.Queue(rig.Note(to[0]))
+	})
+}
+
+func TestABounceCanOvertakeTheHandOver(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		arrived, resume := stall(t, g, "")
+		agent := g.NewAgent(nil)
+		id := agent.Queue(rig.Note())
+		wantEqual(t, "reply", g.Deliver("", deliveryReport("reader@outside.test", "failed", "5.1.1"), (<-arrived).From), "250")
+		resume()
+		agent.Await(agent.Queue(rig.Note("other@outside.test")), "delivery_status", "sent")
+		agent.Message(id).Is("delivery_status", "bounced")
+		wantEqual(t, "billed units", agent.Account.Billed(), 2)
+	})
+}
+
+func TestAPlainReturnPath(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--return-path", "agent"}})
+	agent := g.NewAgent(nil)
+	agent.Queue(rig.Note())
+	wantEqual(t, "envelope sender", g.Relay.Await(1)[0].From, agent.Email)
+}
+
+func TestAnAgentsSuppressionsBindUntilTheLastMoment(t *testing.T) {
+	each(t, usual, func(_ *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		list, scheduled := agent.Path+"/suppressions", agent.Queue(inAnHour(g, "reader@outside.test", "other@outside.test"))
+		agent.HoldEverything(nil)
+		held := agent.Queue(rig.Note())
+		agent.Post(list, J{"address": " Reader@Outside.test ", "reason": "asked"}).Want(200).Is("source", "manual")
+		agent.Post(list, J{"address": "reader@outside.test"}).Want(200).Is("reason", "asked")
+		agent.Get(list).Items(1).Is("items.0.agent_email", agent.Email)
+		agent.Get("/v1/account/suppressions").Items(0)
+
+		agent.Send(rig.Note()).Refused(422, "recipient_suppressed")
+		approve(agent, held, nil).Refused(422, "recipient_suppressed")
+		g.Advance(time.Hour)
+		agent.Await(scheduled, "delivery_status", "failed").Is("recipients.*.status", []string{"failed", "sent"})
+		agent.Account.Uses("messages_month", 1)
+		agent.Account.NewAgent().Queue(rig.Note())
+
+		agent.Delete(list + "/reader@outside.test?confirm=DELETE").Want(200)
+		approve(agent, held, nil).Want(202)
+		g.Relay.Await(3)
+	})
+}
