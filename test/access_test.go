@@ -72,6 +72,17 @@ var probes = map[string]probe{
 	"listAgentSuppressions":  {},
 	"createAgentSuppression": {body: J{"address": "other@outside.test"}},
 	"deleteAgentSuppression": {query: "confirm=DELETE"},
+	"listWebhooks":           {stranger: 200},
+	"createWebhook":          {body: J{"url": "http://127.0.0.1:1/", "events": []string{"email.sent"}, "filters": J{"agent_emails": []string{"{email}"}}}, stranger: 400},
+	"getWebhook":             {id: "webhook"},
+	"updateWebhook":          {id: "webhook", body: J{"enabled": false}},
+	"deleteWebhook":          {id: "webhook", query: "confirm=DELETE"},
+	"rotateWebhookSecret":    {id: "webhook"},
+	"testWebhook":            {id: "webhook"},
+	"listWebhookDeliveries":  {id: "webhook"},
+	"listEvents":             {stranger: 200},
+	"getEvent":               {id: "event"},
+	"redeliverEvent":         {id: "event"},
 	"listReviews":            {stranger: 200},
 	"getReview":              {id: "held"},
 	"approveReview":          {id: "held", body: J{}},
@@ -95,6 +106,8 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 	for _, list := range []string{"/v1/account", agent.Path} {
 		account.Post(list+"/suppressions", J{"address": "victim@outside.test"}).Want(200)
 	}
+	things["webhook"] = newReceiver(g.T).subscribe(account, J{"description": "victim"}, "email.bounced").Str("id")
+	things["event"] = account.Get("/v1/events").Str("items.0.id")
 	agent.HoldEverything(nil)
 	things["held"] = agent.Queue(rig.Note())
 	g.Idle()
@@ -102,14 +115,14 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 }
 
 func TestNobodyReachesAnothersThings(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, withWebhooks, func(t *testing.T, g *Gateway) {
 		victim, things := furnish(g)
 		sibling, stranger := victim.Account.NewAgent().WithOwnKey(), g.NewAgent(nil)
 		snapshot := func() (state string) {
 			for _, path := range []string{"", "/protection", "/budget", "/suppressions", "/messages?direction=all", "/messages?deleted=true"} {
 				state += string(victim.Get(victim.Path + path).Want(200).Body)
 			}
-			for _, path := range []string{"account", "account/suppressions", "domains", "reviews", "scheduled-messages"} {
+			for _, path := range []string{"account", "account/suppressions", "webhooks", "events", "domains", "reviews", "scheduled-messages"} {
 				state += string(victim.Get("/v1/" + path).Want(200).Body)
 			}
 			return state + fmt.Sprint(victim.Get("/v1/account/api-keys").At("items.*.id"))

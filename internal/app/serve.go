@@ -108,8 +108,9 @@ func localURL(listener net.Listener) string {
 
 func (s *server) run(ctx context.Context, stop func()) error {
 	budget := intake.NewBudget(int64(s.cfg.BufferMiB) << 20)
+	var sockets sync.WaitGroup
 	web := &http.Server{
-		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Info: api.Info{
+		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Info: api.Info{
 			Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
 		}}),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -144,6 +145,7 @@ func (s *server) run(ctx context.Context, stop func()) error {
 		if web.Shutdown(grace) != nil {
 			_ = web.Close() // cut off those that are too slow
 		}
+		sockets.Wait()
 	})
 	rest.Go(func() { _ = mail.Shutdown(grace) }) // its only error is from closing the listener
 	rest.Wait()

@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/feed"
+	"github.com/postmeter/postmeter/internal/core/webhook"
+
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/suppression"
 	"github.com/postmeter/postmeter/internal/mail/auth"
@@ -43,11 +47,11 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 		})
 	}
 	ledger := quota.NewLedger(database)
-	c := &core.Services{Ledger: ledger, Keys: &access.Authenticator{DB: database, Log: log}}
+	c := &core.Services{Draining: draining, Ledger: ledger, Keys: &access.Authenticator{DB: database, Log: log}}
 	c.Domains = &domain.Service{DB: database, Ledger: ledger, Resolver: cfg.resolver(), SharedDomain: cfg.SharedDomain, Hostname: cfg.Hostname}
 	c.Agents = &agent.Service{DB: database, Ledger: ledger, Domains: c.Domains, SharedDomain: cfg.SharedDomain}
 	c.Accounts = &account.Service{DB: database, Ledger: ledger, Agents: c.Agents}
-	c.Messages = &message.Service{DB: database, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL}
+	c.Messages = &message.Service{DB: database, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL, Keys: c.Keys, Draining: draining}
 	c.Conversations = &conversation.Service{DB: database}
 	c.Suppressions = &suppression.Service{DB: database, Ledger: ledger}
 	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer}
@@ -57,6 +61,8 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 	}
 	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound}
 	c.Trash = &trash.Service{DB: database, Ledger: ledger}
+	c.Events, c.Feeds = &event.Service{DB: database}, &feed.Service{DB: database, Keys: c.Keys}
+	c.Webhooks = &webhook.Service{DB: database, Ledger: ledger, Log: log, Guard: webhook.Guard{Resolver: cfg.resolver(), AllowPrivate: cfg.AllowPrivateWebhooks}}
 	c.Ready = func(ctx context.Context) error {
 		_, err := db.Now(ctx, database)
 		return err
@@ -66,6 +72,7 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 
 func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 	running.Go(func() { s.core.Outbound.Work(ctx) })
+	running.Go(func() { s.core.Webhooks.Work(ctx) })
 	for task, step := range map[string]background.Step{
 		"fire scheduled sends": s.core.Outbound.FireDue,
 		"expire holds":         s.core.Reviews.ExpireDue,
@@ -78,8 +85,11 @@ func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 }
 
 func (s *server) prune(ctx context.Context) (more bool, err error) {
-	if more, err = idempotency.Prune(ctx, s.db); more || err != nil {
-		return more, err
+	pruneKeys := func(ctx context.Context) (bool, error) { return idempotency.Prune(ctx, s.db) }
+	for _, step := range []background.Step{pruneKeys, s.core.Events.Prune, s.core.Webhooks.Prune} {
+		if more, err = step(ctx); more || err != nil {
+			return more, err
+		}
 	}
 	return false, errors.Join(s.core.Ledger.Prune(ctx), s.db.Prune(ctx))
 }

@@ -4,6 +4,10 @@ package core
 import (
 	"context"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/feed"
+	"github.com/postmeter/postmeter/internal/core/webhook"
+
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/suppression"
 
@@ -26,6 +30,8 @@ type Services struct {
 	Agents        *agent.Service
 	Conversations *conversation.Service
 	Domains       *domain.Service
+	Events        *event.Service
+	Feeds         *feed.Service
 	Inbound       *inbound.Service
 	Ledger        *quota.Ledger
 	Messages      *message.Service
@@ -33,6 +39,9 @@ type Services struct {
 	Reviews       *review.Service
 	Suppressions  *suppression.Service
 	Trash         *trash.Service
+	Webhooks      *webhook.Service
+	// Draining is closed when the server begins to shut down.
+	Draining <-chan struct{}
 	// Ready reports whether the database answers.
 	Ready func(context.Context) error
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // notifyPause lets signals gather under load. The first after a quiet spell leaves at once.
-const notifyPause = 10 * time.Millisecond
+const notifyPause = 5 * time.Millisecond
 
 // relaySignals carries signals between servers with LISTEN and NOTIFY. NOTIFY stays out of the
 // writing transactions, because PostgreSQL commits those that use it one at a time.
@@ -58,6 +58,7 @@ func (e *postgresEngine) listen(ctx context.Context, signals *Signals, self stri
 	if _, err := conn.Exec(ctx, "LISTEN postmeter"); err != nil {
 		return err
 	}
+	signals.wakeAll()
 	for {
 		notification, err := conn.WaitForNotification(ctx)
 		if err != nil {

@@ -18,21 +18,24 @@ func newSignals() *Signals {
 	return &Signals{subscribers: map[string]map[chan struct{}]struct{}{}, hasUnsent: make(chan struct{}, 1)}
 }
 
-// Subscribe returns a channel that is ready after each signal on topic, and a function to leave.
-func (s *Signals) Subscribe(topic string) (<-chan struct{}, func()) {
+// Subscribe returns a channel that is ready after a signal on any of the topics, and a function to leave.
+func (s *Signals) Subscribe(topics ...string) (<-chan struct{}, func()) {
 	wake := make(chan struct{}, 1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.subscribers[topic] == nil {
-		s.subscribers[topic] = map[chan struct{}]struct{}{}
+	for _, topic := range topics {
+		if s.subscribers[topic] == nil {
+			s.subscribers[topic] = map[chan struct{}]struct{}{}
+		}
+		s.subscribers[topic][wake] = struct{}{}
 	}
-	s.subscribers[topic][wake] = struct{}{}
 	return wake, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.subscribers[topic], wake)
-		if len(s.subscribers[topic]) == 0 {
-			delete(s.subscribers, topic)
+		for _, topic := range topics {
+			if delete(s.subscribers[topic], wake); len(s.subscribers[topic]) == 0 {
+				delete(s.subscribers, topic)
+			}
 		}
 	}
 }
@@ -53,6 +56,17 @@ func (s *Signals) wake(topic string) {
 	defer s.mu.Unlock()
 	for wake := range s.subscribers[topic] {
 		nudge(wake)
+	}
+}
+
+// wakeAll makes up for signals that may have been missed.
+func (s *Signals) wakeAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, subscribers := range s.subscribers {
+		for wake := range subscribers {
+			nudge(wake)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ type Tx struct {
 	writes int
 	failed error
 	shared map[any]any
+	topics map[string]struct{}
 
 	index          termIndex
 	termIDs, terms []string
@@ -39,7 +40,7 @@ func (d *DB) writeOnce(ctx context.Context, fn func(*Tx) error) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	defer inner.end(ctx)
-	tx := &Tx{inner: inner, index: d.engine}
+	tx := &Tx{inner: inner, index: d.engine, topics: map[string]struct{}{}}
 	if err := fn(tx); err != nil {
 		return err
 	}
@@ -49,8 +50,17 @@ func (d *DB) writeOnce(ctx context.Context, fn func(*Tx) error) error {
 	if len(tx.termIDs) > 0 {
 		tx.queued = append(tx.queued, tx.index.addTerms(tx.termIDs, tx.terms)...)
 	}
-	return inner.commit(ctx, tx.queued)
+	if err := inner.commit(ctx, tx.queued); err != nil {
+		return err
+	}
+	for topic := range tx.topics {
+		d.Signal(topic)
+	}
+	return nil
 }
+
+// Signal wakes the subscribers of a topic once the transaction has committed.
+func (tx *Tx) Signal(topic string) { tx.topics[topic] = struct{}{} }
 
 // Exec queues a write.
 func (tx *Tx) Exec(sql string, args ...any) {

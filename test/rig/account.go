@@ -170,17 +170,25 @@ func (g *Gateway) Idle() {
 }
 
 // Dial opens an SMTP session with one of the servers.
-func (g *Gateway) Dial() (*smtp.Client, error) {
-	client, err := smtp.Dial(g.next().SMTP())
+func (g *Gateway) Dial() (*smtp.Client, error) { return g.next().Dial() }
+
+// Dial opens an SMTP session.
+func (s *Server) Dial() (*smtp.Client, error) {
+	client, err := smtp.Dial(s.SMTP())
 	if err == nil {
 		err = client.Hello("sender.test")
 	}
 	return client, err
 }
 
-// Deliver sends bytes by SMTP unchanged, and returns the deciding reply, such as "250" or "452 4.2.2 …".
+// Deliver delivers to one of the servers.
 func (g *Gateway) Deliver(from string, raw string, to ...string) string {
-	client, err := g.Dial()
+	return g.next().Deliver(from, raw, to...)
+}
+
+// Deliver sends bytes by SMTP unchanged, and returns the deciding reply, such as "250" or "452 4.2.2 …".
+func (s *Server) Deliver(from string, raw string, to ...string) string {
+	client, err := s.Dial()
 	if err != nil {
 		return Reply(err)
 	}

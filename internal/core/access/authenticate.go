@@ -52,6 +52,19 @@ func (a *Authenticator) Authenticate(ctx context.Context, secret string) (Identi
 	return identity, nil
 }
 
+// Recheck refuses a caller whose key has ended since a long request began.
+func (a *Authenticator) Recheck(ctx context.Context, caller Caller) error {
+	_, err := db.One(ctx, a.DB, db.Column[string], `SELECT id FROM api_keys
+		WHERE id = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > (SELECT now FROM clock))`, caller.KeyID)
+	if errors.Is(err, db.ErrNoRows) {
+		return fault.Unauthorized.New("the API key has been revoked or has expired")
+	}
+	return err
+}
+
+// Topic is signalled when a key is revoked.
+func Topic(keyID string) string { return "key/" + keyID }
+
 // touch records a key's use. Failing to is no reason to fail the request.
 func (a *Authenticator) touch(ctx context.Context, keyID string, now time.Time) {
 	if _, busy := a.touching.LoadOrStore(keyID, true); busy {

@@ -96,6 +96,7 @@ func (s *Service) RevokeKey(ctx context.Context, owner access.Owner, keyID strin
 	return s.DB.Write(ctx, func(tx *db.Tx) error {
 		_, err := db.One(ctx, tx, db.Column[string], `UPDATE api_keys SET revoked_at = (SELECT now FROM clock)
 			WHERE id = $1 AND account_id = $2 AND revoked_at IS NULL RETURNING id`, keyID, owner.AccountID)
+		tx.Signal(access.Topic(keyID))
 		return fault.OrNotFound(err, "API key")
 	})
 }

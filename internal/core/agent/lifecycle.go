@@ -12,9 +12,13 @@ import (
 // abandonedPurgeAge is how long a purge is left to the request that began it.
 const abandonedPurgeAge = 5 * time.Minute
 
+// Topic is signalled when an agent's inbox changes, or the agent goes.
+func Topic(agentID string) string { return "agent/" + agentID }
+
 // Trash frees a live agent's slot. It keeps its address and its mail.
 func Trash(b *quota.Book, a Agent) {
 	b.Tx.Exec(`UPDATE agents SET deleted_at = $2 WHERE id = $1`, a.ID, b.Now)
+	b.Tx.Signal(Topic(a.ID))
 	b.Free(a.AccountID, quota.Agents, 1)
 }
 
@@ -39,6 +43,7 @@ func BeginPurge(b *quota.Book, a Agent) {
 		b.Free(a.AccountID, quota.Agents, 1)
 	}
 	b.Tx.Exec(`UPDATE agents SET deleted_at = $2, purging = TRUE WHERE id = $1`, a.ID, b.Now)
+	b.Tx.Signal(Topic(a.ID))
 }
 
 // EndPurge removes an agent that has no mail left, with its keys, and frees its address.

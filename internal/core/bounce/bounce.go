@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/seal"
@@ -58,10 +60,11 @@ func ParsePath(sealer *seal.Sealer, to string) (Path, bool) {
 
 // Finding is what a report says of the one recipient that it may speak of.
 type Finding struct {
-	recipient int
-	status    message.Status
-	detail    string
-	suppress  suppression.Source
+	recipient  int
+	status     message.Status
+	detail     string
+	bounceType string
+	suppress   suppression.Source
 }
 
 // Read returns what a report to this path says about m, if it says anything.
@@ -80,8 +83,9 @@ func (p Path) Read(m *message.Message, report *parse.Report) (Finding, bool) {
 		// Providers often hide the address (RFC 6590), so it need not be named, but no other may be.
 		namesAnother := named < 0 && slices.ContainsFunc(m.Delivery.Recipients, func(r message.Recipient) bool { return find(r) >= 0 })
 		isComplaint := report.FeedbackType != "not-spam" && report.FeedbackType != "auth-failure"
-		return Finding{p.recipient, message.Complained, "the recipient reported it as " + report.FeedbackType, suppression.Complaint},
-			isComplaint && !namesAnother
+		return Finding{
+			recipient: p.recipient, status: message.Complained, suppress: suppression.Complaint, detail: "the recipient reported it as " + report.FeedbackType,
+		}, isComplaint && !namesAnother
 	}
 	if named < 0 {
 		return Finding{}, false
@@ -90,9 +94,11 @@ func (p Path) Read(m *message.Message, report *parse.Report) (Finding, bool) {
 	f := Finding{recipient: p.recipient, detail: strings.TrimSpace(r.Status + " " + r.Diagnostic)}
 	switch r.Action {
 	case "failed":
-		f.status = message.Bounced
+		f.status, f.bounceType = message.Bounced, "undetermined"
 		if isHard(r.Status) {
-			f.suppress = suppression.Bounce
+			f.suppress, f.bounceType = suppression.Bounce, "permanent"
+		} else if strings.HasPrefix(r.Status, "4.") || r.Status == "5.2.2" {
+			f.bounceType = "transient"
 		}
 	case "delayed":
 		f.status = message.Deferred
@@ -126,9 +132,13 @@ func (f Finding) Apply(ctx context.Context, b *quota.Book, m *message.Message) e
 	// A quick report can overtake the worker's record of the hand-over.
 	m.Settle(b)
 	message.SaveProgress(b, m)
+	events := map[message.Status]event.Type{message.Delivered: event.Delivered, message.Bounced: event.Bounced, message.Complained: event.Complained}
+	if kind, ok := events[f.status]; ok {
+		m.Emit(b, kind, message.EventDetail{Recipient: r.Address, SMTPDetail: f.detail, BounceType: f.bounceType})
+	}
 	if f.suppress == "" {
 		return nil
 	}
-	_, _, err := suppression.Add(ctx, b, m.AccountID, suppression.Suppression{Address: r.Address, Source: f.suppress, Reason: f.detail, SourceMessageID: m.ID})
+	_, err := suppression.Add(ctx, b, m.AccountID, suppression.Suppression{Address: r.Address, Source: f.suppress, Reason: f.detail, SourceMessageID: m.ID})
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
@@ -99,7 +101,7 @@ func (s *Service) lookForKey(ctx context.Context, c claim) (string, error) {
 
 // noteKey records a look at DNS. Only a verified domain's key counts.
 func noteKey(b *quota.Book, c *claim, seen string) {
-	k := &c.key
+	k, before := &c.key, c.key.status
 	switch {
 	case c.verifiedAt == nil:
 	case seen == found:
@@ -109,6 +111,24 @@ func noteKey(b *quota.Book, c *claim, seen string) {
 	}
 	k.seen, k.checkedAt = seen, &b.Now
 	b.Tx.Exec(`UPDATE dkim_keys SET status = $2, seen = $3, checked_at = $4 WHERE id = $1`, k.id, k.status, k.seen, b.Now)
+	if k.status == before || c.accountID == "" {
+		return
+	}
+	kind, data := event.SendingVerified, sendingData{Domain: c.name, SendingStatus: k.status}
+	if k.status == sendingFailed {
+		kind, data.Reason = event.SendingFailed, c.sendingError()
+	}
+	b.Emit(kind, event.Subject{AccountID: c.accountID}, data)
+}
+
+type sendingData struct {
+	Domain        string `json:"domain"`
+	SendingStatus string `json:"sending_status"`
+	Reason        string `json:"reason,omitempty"`
+}
+
+func (c claim) sendingError() string {
+	return "DNS does not show this domain's key at " + c.keyName() + ", so its mail is not signed"
 }
 
 // RecheckKeys looks for a batch of keys in DNS: often while they are new, then a few times a day.

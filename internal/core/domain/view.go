@@ -84,7 +84,7 @@ func (s *Service) view(c claim) Domain {
 		d.Capabilities, d.SendingStatus = Capabilities{Inbound: "verified", Outbound: c.key.status}, c.key.status
 	}
 	if d.SendingStatus == sendingFailed {
-		d.SendingError = "DNS does not show this domain's key at " + c.keyName() + ", so its mail is not signed"
+		d.SendingError = c.sendingError()
 	}
 	return d
 }

@@ -17,6 +17,9 @@ var (
 	InvalidAttachment   = Code{"invalid_attachment", 400}
 	InvalidExpiresAt    = Code{"invalid_expires_at", 400}
 	InvalidScope        = Code{"invalid_scope", 400}
+	InvalidEventType    = Code{"invalid_event_type", 400}
+	InvalidWebhookURL   = Code{"invalid_webhook_url", 400}
+	WebhookLimitReached = Code{"webhook_limit_reached", 400}
 	ReservedDomain      = Code{"reserved_domain", 400}
 	TooManyRecipients   = Code{"too_many_recipients", 400}
 	DomainNotRegistered = Code{"domain_not_registered", 400}
@@ -47,6 +50,8 @@ var (
 	ReplyToAutomated       = Code{"reply_to_automated", 409}
 	NotInTrash             = Code{"not_in_trash", 409}
 	SendInProgress         = Code{"send_in_progress", 409}
+	WebhookDisabled        = Code{"webhook_disabled", 409}
+	WebhookCooldown        = Code{"webhook_cooldown", 409}
 	PurgeInProgress        = Code{"purge_in_progress", 409}
 
 	PayloadTooLarge      = Code{"payload_too_large", 413}

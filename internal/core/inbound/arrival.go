@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/id"
@@ -24,7 +26,7 @@ type Arrival struct {
 	key, digest    string
 	envelopeFrom   string
 	verifiedDomain string
-	authentication *auth.Authentication
+	facts          message.Facts
 }
 
 func read(mail *parse.Mail, sizeBytes int) *Arrival {
@@ -35,6 +37,7 @@ func read(mail *parse.Mail, sizeBytes int) *Arrival {
 				To: address.Bare(mail.To), Cc: address.Bare(mail.Cc), ReplyTo: address.Bare(mail.ReplyTo), Automated: mail.Automated,
 			},
 		},
+		facts: message.NewFacts(mail, nil),
 		words: message.Words(mail.Subject, mail.Text, slices.Concat(mail.From, mail.To, mail.Cc, mail.ReplyTo)),
 		// Our own mail names itself in References, which does not make it an answer.
 		references: slices.DeleteFunc(slices.Concat(mail.InReplyTo, mail.References), func(id string) bool { return id == mail.MessageID }),
@@ -103,7 +106,7 @@ func (c *Copy) Store(b *quota.Book, content message.Content) *message.Message {
 	m.ID, m.AccountID, m.AgentID, m.AgentEmail, m.ConversationID = id.New("msg"), c.agent.AccountID, c.agent.ID, c.agent.Email, c.thread.ID
 	m.Envelope.From, m.Envelope.DeliveredTo, m.Envelope.VerifiedDomain = c.envelopeFrom, address.Key(c.to.Address), c.verifiedDomain
 
-	dnsFailed := c.authentication != nil && c.authentication.DMARC.Status == auth.DMARCTempError
+	dnsFailed := c.facts.Authentication != nil && c.facts.Authentication.DMARC.Status == auth.DMARCTempError
 	verdict := c.agent.Protection.Inbound.Gate.JudgeSender(m.HeaderFrom, c.verifiedDomain, dnsFailed)
 	reason := message.HoldReason{Type: "gate", Code: "sender_gate", Summary: verdict.Reason}
 	switch verdict.Action {
@@ -116,7 +119,16 @@ func (c *Copy) Store(b *quota.Book, content message.Content) *message.Message {
 	case protection.Flag, protection.Pass:
 		m.Review.FlagReason = verdict.Reason
 	}
-	content.Authentication, content.Terms, content.Key, content.Digest = c.authentication, c.terms, c.key, c.digest
+	content.Authentication, content.Terms, content.Key, content.Digest = c.facts.Authentication, c.terms, c.key, c.digest
+	m.CreatedAt = b.Now
+	if m.Box == message.Hidden {
+		m.EmitHold(b, c.facts)
+	} else {
+		m.Envelope.EventID = m.Emit(b, event.Received, message.EventDetail{Inbound: c.facts})
+	}
+	if m.Review.FlagReason != "" {
+		m.Emit(b, event.Flagged, message.EventDetail{Reason: m.Review.FlagReason, Policy: string(c.agent.Protection.Inbound.Gate.Policy), Inbound: c.facts})
+	}
 	message.Insert(b, m, content)
 	*c.stored = true
 	if m.Box != message.Hidden {
@@ -127,15 +139,16 @@ func (c *Copy) Store(b *quota.Book, content message.Content) *message.Message {
 }
 
 // Release lets a locked inbound message out of review and into its inbox.
-func Release(ctx context.Context, b *quota.Book, m *message.Message, status message.ReviewStatus) error {
+func Release(ctx context.Context, b *quota.Book, m *message.Message, facts message.Facts, status message.ReviewStatus) error {
 	followUps := LoadFollowUps(b.Tx, m.AgentID, m.ConversationID)
 	if err := b.Tx.Flush(ctx); err != nil {
 		return err
 	}
 	m.Box, m.Review.Status, m.Review.DecidedAt = message.Unread, status, &b.Now
 	m.Finish()
-	message.SaveProgress(b, m)
-	b.Tx.Exec(`UPDATE messages SET box = $2 WHERE id = $1`, m.ID, m.Box)
+	m.Emit(b, event.ReviewApproved, message.EventDetail{Inbound: facts})
+	m.Envelope.EventID = m.Emit(b, event.Received, message.EventDetail{Inbound: facts})
+	message.Reveal(b, m)
 	followUps.AnsweredBy(b, m)
 	return nil
 }

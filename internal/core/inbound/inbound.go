@@ -140,7 +140,7 @@ func (s *Service) authenticate(ctx context.Context, envelope Envelope, mail *par
 	authentication := s.Checker.Check(ctx, input)
 	arrival := read(mail, len(raw))
 	arrival.envelopeFrom = parse.Clean(envelope.From[:min(len(envelope.From), maxAddressBytes)])
-	arrival.authentication, arrival.verifiedDomain = &authentication, authentication.VerifiedDomain()
+	arrival.facts.Authentication, arrival.verifiedDomain = &authentication, authentication.VerifiedDomain()
 	if mail.MessageID != "" {
 		arrival.digest = message.KeyOf(raw)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/quota"
 )
 
@@ -98,7 +100,10 @@ func (m *Message) Suspect() {
 }
 
 // Settle brings the message's charge into line with its recipients, and ends it if none waits.
-func (m *Message) Settle(b *quota.Book) {
+func (m *Message) Settle(b *quota.Book) { m.settle(b, false) }
+
+func (m *Message) settle(b *quota.Book, cancelled bool) {
+	open := m.Stage != Done || m.Delivery.Charge.Reserved > 0
 	var pending, charged int64
 	for _, r := range m.Delivery.Recipients {
 		switch {
@@ -112,7 +117,8 @@ func (m *Message) Settle(b *quota.Book) {
 		settled := charged - charge.Settled
 		b.Resolve(m.ID, quota.Sender{AccountID: m.AccountID, Agent: m.AgentEmail}, charge, settled, charge.Reserved-pending-settled)
 	}
-	if pending == 0 {
+	if pending == 0 && open {
+		m.emitOutcome(b, cancelled)
 		m.Finish()
 	}
 }
@@ -126,7 +132,7 @@ func Cancel(b *quota.Book, m *Message, reason string) {
 	for _, r := range m.Waiting {
 		r.Status, r.Detail = Failed, reason
 	}
-	m.Settle(b)
+	m.settle(b, true)
 	SaveProgress(b, m)
 }
 
@@ -135,6 +141,7 @@ func Reject(b *quota.Book, m *Message, status ReviewStatus, reason string) {
 	m.Review.Status, m.Review.RejectionReason, m.Review.DecidedAt = status, reason, &b.Now
 	m.Finish()
 	SaveProgress(b, m)
+	m.Emit(b, event.ReviewRejected, EventDetail{Reason: reason})
 	if m.Box == Hidden {
 		// Nobody can list it any more, so nobody would ever free its storage.
 		SetDeleted(b, m, &b.Now)

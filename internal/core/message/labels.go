@@ -85,6 +85,7 @@ func (s *Service) Update(ctx context.Context, caller access.Caller, ref Ref, req
 			m.Box = request.ReadStatus
 		}
 		tx.Exec(`UPDATE messages SET labels = $2, box = $3 WHERE id = $1`, m.ID, db.JSON(result.Labels), m.Box)
+		announce(tx, m)
 		return nil
 	})
 	return result, err

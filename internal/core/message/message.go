@@ -73,6 +73,8 @@ type Envelope struct {
 	VerifiedDomain string   `json:"verified_domain,omitempty"`
 
 	Automated parse.Automation `json:"automated,omitempty"`
+	// EventID is that of the message's email.received.
+	EventID string `json:"event_id,omitempty"`
 }
 
 // ReviewStatus is where a held message stands.

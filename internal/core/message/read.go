@@ -17,6 +17,9 @@ type Service struct {
 	Log       *slog.Logger
 	Sealer    *seal.Sealer
 	PublicURL string
+	Keys      *access.Authenticator
+	// Draining is closed when the server begins to shut down.
+	Draining <-chan struct{}
 }
 
 // Ref names a message as a request does.

@@ -67,12 +67,22 @@ func Insert(b *quota.Book, m *Message, content Content) {
 		m.Subject, m.HeaderFrom, words.Lower(m.Subject), words.Lower(m.HeaderFrom), content.Key, content.Digest,
 		db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt)
 	insertContent(b, m, content)
+	announce(b.Tx, m)
+	announceProgress(b, m)
 }
 
 // SaveProgress writes a locked message's delivery, review and place in the queue.
 func SaveProgress(b *quota.Book, m *Message) {
 	b.Tx.Exec(`UPDATE messages SET delivery = $2, review = $3, stage = NULLIF($4, ''), due_at = $5, give_up_at = $6,
 		lease = NULLIF($7, '') WHERE id = $1`, m.ID, db.JSON(m.Delivery), db.JSON(m.Review), m.Stage, m.DueAt, m.GiveUpAt, m.Lease)
+	announceProgress(b, m)
+}
+
+// Reveal writes a locked inbound message's move from review into its inbox.
+func Reveal(b *quota.Book, m *Message) {
+	SaveProgress(b, m)
+	b.Tx.Exec(`UPDATE messages SET box = $2, envelope = $3 WHERE id = $1`, m.ID, m.Box, db.JSON(m.Envelope))
+	announce(b.Tx, m)
 }
 
 // Rewrite replaces a locked message's content, whose change in size the ledger has already counted.
@@ -87,6 +97,7 @@ func Rewrite(b *quota.Book, m *Message, content Content) {
 func SetDeleted(b *quota.Book, m *Message, at *time.Time) {
 	m.DeletedAt = at
 	b.Tx.Exec(`UPDATE messages SET deleted_at = $2 WHERE id = $1`, m.ID, at)
+	announce(b.Tx, m)
 }
 
 // Delete removes a locked message for good and frees its storage. It must hold no reserved units.

@@ -8,9 +8,13 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"strings"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/event"
 
 	"github.com/postmeter/postmeter/internal/core/domain"
 	"github.com/postmeter/postmeter/internal/core/seal"
@@ -103,6 +107,7 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 	var claim idempotency.Claim
 	var m *message.Message
 	var screen *suppression.Screen
+	var blocked error
 	err = s.Ledger.Grouped(ctx, quota.Op{
 		Scopes: []quota.Scope{{AccountID: sender.AccountID, Agent: sender.Email, Pace: p.pace}},
 		Bytes:  len(p.content.Raw),
@@ -110,11 +115,11 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 			current, claim, screen = agent.Load(tx, sender.ID), once.Load(tx, sender.AccountID), p.load(tx)
 		},
 		Apply: func(_ context.Context, b *quota.Book) error {
-			m, result = p.fresh(), SendResult{}
+			m, result, blocked = p.fresh(), SendResult{}, nil
 			if err := current.RequireLive(); err != nil {
 				return err
 			}
-			return claim.Do(b.Now, &result, func() error {
+			err := claim.Do(b.Now, &result, func() error {
 				if err := screen.Check(m.Delivery.Addresses()...); err != nil {
 					return err
 				}
@@ -122,12 +127,14 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 				result = ResultOf(m)
 				return err
 			})
+			if fault.BlockedByPolicy.Is(err) {
+				blocked = err // a refusal, but its event is kept
+				return nil
+			}
+			return err
 		},
 	})
-	if err == nil {
-		s.Announce(m)
-	}
-	return result, err
+	return result, cmp.Or(err, blocked)
 }
 
 // accept stores a new message as held, scheduled or leaving.
@@ -144,12 +151,13 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	}
 	verdict := sender.Protection.Outbound.Gate.JudgeRecipients(m.Delivery.Addresses(), sender.Domain, sender.RegisteredDomain)
 	var err error
+	reason := message.HoldReason{Type: "gate", Code: "recipient_gate", Summary: verdict.Reason}
 	switch verdict.Action {
 	case protection.Block:
-		return fault.BlockedByPolicy.New("%s", verdict.Reason)
+		return block(b, sender, m, reason)
 	case protection.Review:
 		err = park(b, sender, m, m.SizeBytes, paces...)
-		m.Hold(b.Now.Add(sender.Protection.Holds.TTL()), message.HoldReason{Type: "gate", Code: "recipient_gate", Summary: verdict.Reason})
+		m.Hold(b.Now.Add(sender.Protection.Holds.TTL()), reason)
 	case protection.Flag, protection.Pass:
 		m.Review.FlagReason = verdict.Reason
 		err = launch(b, sender, m, m.SizeBytes, paces...)
@@ -158,9 +166,22 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 		return err
 	}
 	message.Insert(b, m, p.content)
+	if m.Stage == message.Held {
+		m.EmitHold(b, message.Facts{})
+	}
 	p.thread.Join(b)
 	p.deliverOwnCopy(b, m)
 	return nil
+}
+
+// block stores only an event. That counts against the agent's rate, so that events cannot pile up without bound.
+func block(b *quota.Book, sender *agent.Current, m *message.Message, reason message.HoldReason) error {
+	if err := park(b, sender, m, 0, quota.Parking); err != nil {
+		return err
+	}
+	m.ID, m.Review = strings.Replace(m.ID, "msg_", "msgblk_", 1), message.Review{Status: message.Rejected, Hold: &reason}
+	m.EmitHold(b, message.Facts{})
+	return fault.BlockedByPolicy.New("%s", reason.Summary)
 }
 
 func checkSchedule(m *message.Message, now time.Time) error {
@@ -185,7 +206,7 @@ func Release(ctx context.Context, b *quota.Book, sender *agent.Current, m *messa
 	if err := screen.Check(revised.Delivery.Addresses()...); err != nil {
 		return err
 	}
-	revised.Review = m.Review
+	revised.Review, revised.Labels = m.Review, m.Labels
 	revised.Review.Status, revised.Review.Edited, revised.Review.DecidedAt = status, p.edited, &b.Now
 	revised.Finish()
 	if err := checkSchedule(revised, b.Now); err != nil {
@@ -195,6 +216,7 @@ func Release(ctx context.Context, b *quota.Book, sender *agent.Current, m *messa
 		return err
 	}
 	*m = *revised
+	m.Emit(b, event.ReviewApproved, message.EventDetail{})
 	if p.edited {
 		message.Rewrite(b, m, p.content)
 	}
@@ -208,16 +230,3 @@ func (p *Prepared) deliverOwnCopy(b *quota.Book, m *message.Message) {
 		p.ownCopy.Store(b, message.Content{StoredAs: m.ID})
 	}
 }
-
-// Announce wakes whoever waits on a message whose change has been committed.
-func (s *Service) Announce(m *message.Message) {
-	switch {
-	case m.Queued():
-		s.DB.Signal(queueTopic(m.Stage))
-	case m.Stage == message.Done && m.Delivery.Awaited:
-		s.DB.Signal(outcomeTopic(m.ID))
-	}
-}
-
-func queueTopic(stage message.Stage) string { return "queue/" + string(stage) }
-func outcomeTopic(messageID string) string  { return "outcome/" + messageID }

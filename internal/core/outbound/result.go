@@ -2,7 +2,6 @@ package outbound
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/background"
@@ -37,10 +36,7 @@ func (r SendResult) Final() bool {
 
 // ResultOf says where an outbound message stands.
 func ResultOf(m *message.Message) SendResult {
-	r := SendResult{MessageID: m.ID, Method: "smtp", Edited: m.Review.Edited, ScheduledAt: m.ScheduledAt}
-	if m.Delivery.Loopback {
-		r.Method = "loopback"
-	}
+	r := SendResult{MessageID: m.ID, Method: m.Method(), Edited: m.Review.Edited, ScheduledAt: m.ScheduledAt}
 	switch m.Stage {
 	case message.Held:
 		r.Status, r.Method, r.ApprovalExpiresAt = statusPendingReview, "", m.GiveUpAt
@@ -51,7 +47,7 @@ func ResultOf(m *message.Message) SendResult {
 	case message.Done:
 		// A partial failure is not called failed, which would invite sending it to everybody again.
 		r.Status, r.Recipients = string(message.Failed), m.RecipientStatuses()
-		if slices.ContainsFunc(r.Recipients, func(r message.RecipientStatus) bool { return r.Status != message.Failed }) {
+		if m.Left() {
 			r.Status, r.SentAs = string(message.Sent), message.SentAs
 		}
 	}
@@ -63,7 +59,7 @@ func (s *Service) await(ctx context.Context, accountID string, accepted SendResu
 	if accepted.Status != statusAccepted {
 		return accepted
 	}
-	ended, leave := s.DB.Subscribe(outcomeTopic(accepted.MessageID))
+	ended, leave := s.DB.Subscribe(message.OutcomeTopic(accepted.MessageID))
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()

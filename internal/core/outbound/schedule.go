@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
@@ -73,13 +75,7 @@ func (s *Service) fireAll(ctx context.Context, due []*message.Message) error {
 	for _, m := range due {
 		op.Scopes = append(op.Scopes, m.Scope())
 	}
-	if err := s.Ledger.Alone(ctx, op); err != nil {
-		return err
-	}
-	for _, m := range locked {
-		s.Announce(m)
-	}
-	return nil
+	return s.Ledger.Alone(ctx, op)
 }
 
 func fire(b *quota.Book, sender *agent.Current, m *message.Message) {
@@ -104,6 +100,10 @@ func fire(b *quota.Book, sender *agent.Current, m *message.Message) {
 		message.Cancel(b, m, "not sent within 72 hours of its time (daily_send_cap_timeout): "+why)
 	default:
 		m.Explain("waiting until " + until.Format(time.RFC3339) + ": " + why)
+		// Waiting its turn minute after minute is one delay.
+		if m.Delivery.DeferredUntil == nil || !fault.RateLimited.Is(refusal) {
+			m.Emit(b, event.Deferred, message.EventDetail{Reason: why, DeferredUntil: &until})
+		}
 		m.Delivery.DeferredUntil = &until
 		m.WaitFor(message.Scheduled, earlier(until, giveUpAt))
 		message.SaveProgress(b, m)

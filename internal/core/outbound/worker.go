@@ -82,7 +82,7 @@ type settlement struct {
 }
 
 func (w *worker) runLane(life lifetimes, stage message.Stage, capacity int, try attempt) {
-	wake, leave := w.DB.Subscribe(queueTopic(stage))
+	wake, leave := w.DB.Subscribe(message.QueueTopic(stage))
 	defer leave()
 	slots := semaphore.NewWeighted(int64(capacity))
 	background.Loop(life.starting, w.Log, "lease "+string(stage)+" deliveries", wake, func(ctx context.Context) (bool, error) {
@@ -142,7 +142,6 @@ func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
 	for tries := 0; ; tries++ {
 		err := w.Ledger.Grouped(ctx, op)
 		if err == nil {
-			w.Announce(m)
 			return
 		}
 		if tries == 0 {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/db"
 )
@@ -23,6 +25,8 @@ type Book struct {
 	read    map[meterKey]Reading
 	moved   map[meterKey]Reading
 	windows map[windowKey]*window
+	alerted map[meterKey]int64
+	events  *event.Log
 	moves   int
 }
 
@@ -53,6 +57,7 @@ func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
 	// Each later statement has a snapshot from after the locks were granted.
 	tx.Load(func(row db.Row) error { return row.Scan(&b.Now) }, `SELECT now FROM clock`)
 	b.loadTerms()
+	b.events = event.Open(tx, b.accounts())
 	b.loadMeters()
 	b.loadWindows(ops)
 	for _, op := range ops {
@@ -93,23 +98,24 @@ func (b *Book) Reread(ctx context.Context) error {
 	return b.Tx.Flush(ctx)
 }
 
-const selectMeters = `SELECT account_id, agent, period, resource, settled, reserved FROM meters
+const selectMeters = `SELECT account_id, agent, period, resource, settled, reserved, alerted FROM meters
 	WHERE account_id = $1 AND agent = ANY($2) AND period IN ('', $3, $4)`
 
-func scanMeterInto(meters map[meterKey]Reading) func(db.Row) error {
+func scanMeterInto(meters map[meterKey]Reading, alerted map[meterKey]int64) func(db.Row) error {
 	return func(row db.Row) error {
 		var key meterKey
 		var reading Reading
-		err := row.Scan(&key.account, &key.agent, &key.period, &key.resource, &reading.Settled, &reading.Reserved)
-		meters[key] = reading
+		var percent int64
+		err := row.Scan(&key.account, &key.agent, &key.period, &key.resource, &reading.Settled, &reading.Reserved, &percent)
+		meters[key], alerted[key] = reading, percent
 		return err
 	}
 }
 
 func (b *Book) loadMeters() {
-	b.read = map[meterKey]Reading{}
+	b.read, b.alerted = map[meterKey]Reading{}, map[meterKey]int64{}
 	for account, agents := range b.agents {
-		b.Tx.Load(scanMeterInto(b.read), selectMeters, account, agents, b.day, monthOf(b.day))
+		b.Tx.Load(scanMeterInto(b.read, b.alerted), selectMeters, account, agents, b.day, monthOf(b.day))
 	}
 }
 
@@ -130,15 +136,17 @@ func (b *Book) move(key meterKey, by Reading) {
 
 func (b *Book) close() {
 	for key, by := range b.moved {
-		if by == (Reading{}) {
+		if by == (Reading{}) && b.alerted[key] == 0 {
 			continue
 		}
-		b.Tx.Exec(`INSERT INTO meters (account_id, agent, period, resource, settled, reserved) VALUES ($1, $2, $3, $4, $5, $6)
+		b.Tx.Exec(`INSERT INTO meters (account_id, agent, period, resource, settled, reserved, alerted) VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT (account_id, agent, period, resource)
-			DO UPDATE SET settled = meters.settled + excluded.settled, reserved = meters.reserved + excluded.reserved`,
-			key.account, key.agent, key.period, key.resource, by.Settled, by.Reserved)
+			DO UPDATE SET settled = meters.settled + excluded.settled, reserved = meters.reserved + excluded.reserved,
+				alerted = CASE WHEN excluded.alerted > meters.alerted THEN excluded.alerted ELSE meters.alerted END`,
+			key.account, key.agent, key.period, key.resource, by.Settled, by.Reserved, b.alerted[key])
 	}
 	b.saveWindows()
+	b.events.Close()
 }
 
 // Terms returns a locked account's caps.
@@ -186,10 +194,7 @@ func (b *Book) judge(terms Terms, key meterKey, limit *int64, amount int64) erro
 		whose = "the budget of " + key.agent
 	}
 	if key.period != "" {
-		details.ResetsAt = new(nextDay(b.Now))
-		if key.resource == MessagesMonth {
-			details.ResetsAt = new(nextMonth(b.Now))
-		}
+		details.ResetsAt = new(key.resetsAt(b.Now))
 		resets = "; it resets at " + details.ResetsAt.Format(time.RFC3339)
 	}
 	return fault.LimitExceeded.New("%s for %s is %d, of which %d used, and this needs %d%s",

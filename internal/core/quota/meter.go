@@ -13,6 +13,7 @@ type Resource string
 const (
 	Domains       Resource = "domains"
 	Agents        Resource = "agents"
+	Webhooks      Resource = "webhooks"
 	StorageBytes  Resource = "storage_bytes"
 	MessagesMonth Resource = "messages_month"
 	MessagesDay   Resource = "messages_day"
@@ -24,6 +25,8 @@ func (l Limits) of(resource Resource) Cap {
 		return l.MaxDomains
 	case Agents:
 		return l.MaxAgents
+	case Webhooks:
+		return l.MaxWebhooks
 	case StorageBytes:
 		return l.MaxStorageBytes
 	case MessagesMonth:
@@ -40,6 +43,13 @@ type meterKey struct {
 	agent    string // empty for the whole account
 	period   string // empty for what is owned rather than spent
 	resource Resource
+}
+
+func (k meterKey) resetsAt(now time.Time) time.Time {
+	if k.resource == MessagesMonth {
+		return nextMonth(now)
+	}
+	return nextDay(now)
 }
 
 // periodMeters returns the month's and the day's meter for a day.
@@ -91,4 +101,12 @@ func Exceeded(err error) (LimitExceededDetails, bool) {
 	}
 	details, ok := fault.From(err).Details.(LimitExceededDetails)
 	return details, ok
+}
+
+// AsCountLimit gives a refusal the code that the API has for that cap in place of a 402.
+func AsCountLimit(err error, code fault.Code) error {
+	if details, ok := Exceeded(err); ok {
+		return code.New("%s", fault.From(err).Message).With(details)
+	}
+	return err
 }

@@ -48,7 +48,7 @@ func (b *Book) Admit(d Demand) (Charge, error) {
 	month, day := periodMeters(d.AccountID, "", b.day)
 	agentMonth, agentDay := periodMeters(d.AccountID, d.Agent, b.day)
 	storage := meterKey{account: d.AccountID, resource: StorageBytes}
-	for _, check := range []struct {
+	checks := []struct {
 		key    meterKey
 		limit  *int64
 		amount int64
@@ -58,7 +58,8 @@ func (b *Book) Admit(d Demand) (Charge, error) {
 		{day, terms.Limits.MaxMessagesDay.Max, d.Units},
 		{agentDay, d.Budget.MaxMessagesDay, d.Units},
 		{storage, terms.Limits.MaxStorageBytes.Max, d.Bytes},
-	} {
+	}
+	for _, check := range checks {
 		if err := b.judge(terms, check.key, check.limit, check.amount); err != nil {
 			return Charge{}, err
 		}
@@ -73,6 +74,11 @@ func (b *Book) Admit(d Demand) (Charge, error) {
 	}
 	charge := Charge{Day: b.day, Units: d.Units}
 	b.record(d.MessageID, d.Sender, &charge, Reading{Reserved: d.Units})
+	for _, check := range checks {
+		if check.limit != nil && check.key.period != "" {
+			b.alert(terms, check.key, *check.limit)
+		}
+	}
 	return charge, nil
 }
 

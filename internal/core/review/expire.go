@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
-	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
@@ -26,7 +25,7 @@ func (s *Service) ExpireDue(ctx context.Context) (more bool, err error) {
 }
 
 func (s *Service) expire(ctx context.Context, m *message.Message) error {
-	prepared, unsendable := s.prepare(ctx, m, outbound.Edits{})
+	let, unsendable := s.prepare(ctx, m, outbound.Edits{})
 	if unsendable != nil && !fault.IsRefusal(unsendable) {
 		return unsendable
 	}
@@ -38,12 +37,9 @@ func (s *Service) expire(ctx context.Context, m *message.Message) error {
 			message.Reject(b, h.Message, message.ExpiredRejected, "nobody reviewed it in time")
 			return nil
 		}
-		if h.Box == message.Hidden {
-			return inbound.Release(ctx, b, h.Message, message.ExpiredApproved)
-		}
 		refusal := unsendable
 		if refusal == nil {
-			refusal = outbound.Release(ctx, b, h.agent, h.Message, prepared, message.ExpiredApproved)
+			_, refusal = let(ctx, b, h, message.ExpiredApproved)
 		}
 		switch until, passes := outbound.Passes(refusal, b.Now); {
 		case passes:

@@ -81,7 +81,7 @@ type hold struct {
 
 func (s *Service) decide(ctx context.Context, m *message.Message, decision func(context.Context, *quota.Book, hold) error) error {
 	var h hold
-	err := s.Ledger.Alone(ctx, quota.Op{
+	return s.Ledger.Alone(ctx, quota.Op{
 		Scopes: []quota.Scope{m.Scope()},
 		Load:   func(tx *db.Tx) { h = hold{message.Lock(tx, m.AccountID, m.ID), agent.Load(tx, m.AgentID)} },
 		Apply: func(ctx context.Context, b *quota.Book) error {
@@ -91,10 +91,6 @@ func (s *Service) decide(ctx context.Context, m *message.Message, decision func(
 			return decision(ctx, b, h)
 		},
 	})
-	if err == nil {
-		s.Outbound.Announce(h.Message)
-	}
-	return err
 }
 
 func requirePending(m *message.Message) error {
@@ -110,9 +106,9 @@ func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID stri
 	if err != nil {
 		return result, err
 	}
-	var prepared *outbound.Prepared
+	var let release
 	if err = requirePending(m); err == nil {
-		prepared, err = s.prepare(ctx, m, edits)
+		let, err = s.prepare(ctx, m, edits)
 	}
 	if fault.IsRefusal(err) {
 		err = once.ReplayOr(ctx, s.DB, owner.AccountID, &result, err)
@@ -133,27 +129,35 @@ func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID stri
 			if !h.GiveUpAt.After(b.Now) && !h.agent.Protection.Holds.ApprovesOnExpiry() {
 				return fault.MessageNotPending.New("this review has expired")
 			}
-			if prepared == nil {
-				result = outbound.SendResult{Status: string(message.Released), MessageID: h.ID}
-				return inbound.Release(ctx, b, h.Message, message.Released)
-			}
-			err := outbound.Release(ctx, b, h.agent, h.Message, prepared, message.Approved)
-			result = outbound.ResultOf(h.Message)
+			result, err = let(ctx, b, h, message.Approved)
 			return err
 		})
 	})
 	return result, err
 }
 
-// prepare readies an outbound message for leaving. An inbound one needs nothing.
-func (s *Service) prepare(ctx context.Context, m *message.Message, edits outbound.Edits) (*outbound.Prepared, error) {
-	switch {
-	case m.Box == message.Outbound:
-		return s.Outbound.Revise(ctx, m, edits)
-	case !edits.IsEmpty():
+// release lets a hold go, under its lock.
+type release func(context.Context, *quota.Book, hold, message.ReviewStatus) (outbound.SendResult, error)
+
+// prepare does the part of approving that needs no lock.
+func (s *Service) prepare(ctx context.Context, m *message.Message, edits outbound.Edits) (release, error) {
+	if m.Box == message.Outbound {
+		prepared, err := s.Outbound.Revise(ctx, m, edits)
+		return func(ctx context.Context, b *quota.Book, h hold, status message.ReviewStatus) (outbound.SendResult, error) {
+			err := outbound.Release(ctx, b, h.agent, h.Message, prepared, status)
+			return outbound.ResultOf(h.Message), err
+		}, err
+	}
+	if !edits.IsEmpty() {
 		return nil, fault.Invalid("body", "inbound mail cannot be edited")
 	}
-	return nil, nil
+	facts, err := message.FactsOf(ctx, s.DB, m.ID)
+	return func(ctx context.Context, b *quota.Book, h hold, status message.ReviewStatus) (outbound.SendResult, error) {
+		if status == message.Approved {
+			status = message.Released
+		}
+		return outbound.SendResult{Status: string(status), MessageID: h.ID}, inbound.Release(ctx, b, h.Message, facts, status)
+	}, err
 }
 
 // RejectRequest declines a held message.

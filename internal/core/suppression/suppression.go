@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
@@ -50,18 +52,26 @@ func scan(row db.Row) (s Suppression, err error) {
 }
 
 // Add puts an address on a list. One that is there already keeps its first entry.
-func Add(ctx context.Context, b *quota.Book, accountID string, s Suppression) (entry Suppression, added bool, err error) {
+func Add(ctx context.Context, b *quota.Book, accountID string, s Suppression) (Suppression, error) {
 	s.Address, s.CreatedAt = address.Key(s.Address), b.Now
 	existing, err := db.All(ctx, b.Tx, scan, selectEntries+` AND address = $3`, accountID, s.AgentEmail, s.Address)
 	if err != nil {
-		return s, false, err
+		return s, err
 	}
 	if len(existing) > 0 {
-		return existing[0], false, nil
+		return existing[0], nil
 	}
 	b.Tx.Exec(`INSERT INTO suppressions (account_id, agent, address, source, reason, message_id, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		accountID, s.AgentEmail, s.Address, s.Source, s.Reason, s.SourceMessageID, s.CreatedAt)
-	return s, true, nil
+	kind := event.SuppressionAdded
+	if s.AgentEmail != "" {
+		kind = event.AgentSuppressionAdded
+	}
+	b.Emit(kind, event.Subject{AccountID: accountID, AgentEmail: s.AgentEmail, MessageID: s.SourceMessageID}, struct {
+		Suppression
+		MessageID string `json:"message_id,omitempty"`
+	}{s, s.SourceMessageID})
+	return s, nil
 }
 
 // Forget removes the list of an agent that is purged.
@@ -94,7 +104,7 @@ func (s *Service) Create(ctx context.Context, owner access.Owner, email string, 
 		if malformed != nil {
 			return fault.Invalid("body.address", "%v", malformed)
 		}
-		entry, _, err = Add(ctx, b, owner.AccountID,
+		entry, err = Add(ctx, b, owner.AccountID,
 			Suppression{Address: mailbox.Address, AgentEmail: list, Source: Manual, Reason: strings.TrimSpace(request.Reason)})
 		return err
 	})

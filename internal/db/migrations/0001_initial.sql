@@ -33,6 +33,7 @@ CREATE TABLE accounts (
     email      {{.Key}} NOT NULL UNIQUE,
     plan_code  {{.Key}} NOT NULL REFERENCES plans,
     limits     TEXT NOT NULL, -- JSON: the caps that override the plan's
+    last_event BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL
 );
 
@@ -73,6 +74,7 @@ CREATE TABLE agents (
     name               TEXT NOT NULL,
     registered_domain  {{.Key}} NOT NULL,
     protection         TEXT NOT NULL, -- JSON
+    feed               TEXT NOT NULL DEFAULT '', -- the newest socket's token
     max_messages_day   BIGINT,
     max_messages_month BIGINT,
     created_at         BIGINT NOT NULL,
@@ -121,6 +123,58 @@ CREATE TABLE idempotency_keys (
 );
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
 
+CREATE TABLE events (
+    account_id      {{.Key}} NOT NULL,
+    number          BIGINT NOT NULL, -- in the order of the account's commits
+    id              TEXT NOT NULL,
+    type            TEXT NOT NULL,
+    agent_email     TEXT NOT NULL,
+    conversation_id TEXT NOT NULL,
+    message_id      TEXT NOT NULL,
+    webhooks        TEXT NOT NULL, -- JSON: those that it matched
+    created_at      BIGINT NOT NULL,
+    data            TEXT NOT NULL, -- JSON
+    PRIMARY KEY (account_id, number)
+);
+
+CREATE TABLE webhooks (
+    id                    {{.Key}} PRIMARY KEY,
+    account_id            {{.Key}} NOT NULL REFERENCES accounts,
+    url                   TEXT NOT NULL,
+    description           TEXT NOT NULL,
+    events                TEXT NOT NULL, -- JSON
+    filters               TEXT NOT NULL, -- JSON
+    enabled               BOOLEAN NOT NULL,
+    secret                TEXT NOT NULL,
+    previous_secret       TEXT,
+    previous_secret_until BIGINT,
+    created_at            BIGINT NOT NULL,
+    last_delivered_at     BIGINT,
+    auto_disabled_at      BIGINT
+);
+CREATE INDEX webhooks_by_account ON webhooks (account_id, created_at, id);
+
+CREATE TABLE webhook_deliveries (
+    id               {{.Key}} PRIMARY KEY,
+    webhook_id       {{.Key}} NOT NULL,
+    type             TEXT NOT NULL,
+    event_number     BIGINT NOT NULL, -- 0 for a test call
+    test             TEXT NOT NULL, -- JSON: a test call's envelope
+    status           TEXT NOT NULL,
+    attempts         BIGINT NOT NULL DEFAULT 0,
+    last_attempt_at  BIGINT,
+    last_status_code BIGINT NOT NULL DEFAULT 0,
+    last_error       TEXT NOT NULL DEFAULT '',
+    created_at       BIGINT NOT NULL,
+    due_at           BIGINT, -- null once it has ended
+    lease            TEXT
+);
+CREATE INDEX webhook_deliveries_log ON webhook_deliveries (webhook_id, created_at, id);
+CREATE INDEX webhook_deliveries_by_event ON webhook_deliveries (webhook_id, event_number);
+CREATE INDEX webhook_deliveries_by_age ON webhook_deliveries (created_at);
+CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook_id, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX webhook_deliveries_failed ON webhook_deliveries (webhook_id, last_attempt_at) WHERE status = 'failed';
+
 -- The ledger. It has no foreign keys, because it outlives what it counted.
 CREATE TABLE meters (
     account_id {{.Key}} NOT NULL,
@@ -129,6 +183,7 @@ CREATE TABLE meters (
     resource   {{.Key}} NOT NULL,
     settled    BIGINT NOT NULL,
     reserved   BIGINT NOT NULL,
+    alerted    BIGINT NOT NULL, -- the highest threshold reported, in per cent
     PRIMARY KEY (account_id, agent, period, resource)
 ) {{.Compact}};
 

@@ -39,12 +39,8 @@ func (s *server) routeAccount() {
 			return s.Accounts.CreateKey(ctx, owner, in.Body, in.once(ctx))
 		})
 
-	type deleteKey struct {
-		ID string `path:"id"`
-		Confirmed
-	}
 	handle(s, owners, operation{id: "deleteApiKey", route: "DELETE /v1/account/api-keys/{id}", summary: "Revoke an API key"},
-		func(ctx context.Context, owner access.Owner, in *deleteKey) (DeletedByID, error) {
+		func(ctx context.Context, owner access.Owner, in *deleteByID) (DeletedByID, error) {
 			return DeletedByID{true, in.ID}, s.Accounts.RevokeKey(ctx, owner, in.ID)
 		})
 }

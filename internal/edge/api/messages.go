@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"time"
 
 	"github.com/postmeter/postmeter/internal/core/conversation"
 
@@ -22,10 +23,17 @@ func (s *server) routeMessages() {
 		AgentPath
 		message.Filter
 		page.Request
+		Wait int `query:"wait" minimum:"0" maximum:"120" doc:"If nothing matches, wait up to this many seconds until something does."`
 	}
 	handle(s, anyKey, operation{id: "listMessages", route: "GET /v1/agents/{email}/messages", summary: "List an agent's messages, by default the unread ones"},
 		func(ctx context.Context, caller access.Caller, in *listMessages) (page.Page[message.MessageSummary], error) {
-			return s.Messages.List(ctx, caller, in.Email, in.Filter, in.Request)
+			if in.Wait == 0 {
+				return s.Messages.List(ctx, caller, in.Email, in.Filter, in.Request)
+			}
+			if err := s.park(exchangeOf(ctx)); err != nil {
+				return page.Page[message.MessageSummary]{}, err
+			}
+			return s.Messages.Wait(ctx, caller, in.Email, in.Filter, in.Request, time.Duration(in.Wait)*time.Second)
 		})
 
 	handle(s, anyKey, operation{id: "getMessage", route: "GET /v1/agents/{email}/messages/{id}", summary: "Get a message and mark it read"},

@@ -138,6 +138,11 @@ type Confirmed struct {
 	Confirm string `query:"confirm" enum:"DELETE" required:"true"`
 }
 
+type deleteByID struct {
+	IDPath
+	Confirmed
+}
+
 // DeletedByID answers a deletion.
 type DeletedByID struct {
 	Deleted bool   `json:"deleted"`

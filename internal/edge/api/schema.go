@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/postmeter/postmeter/internal/core/event"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/postmeter/postmeter/internal/core/outbound"
@@ -30,6 +32,7 @@ func humaConfig(version string) huma.Config {
 	schemas := config.Components.Schemas
 	schemas.RegisterTypeAlias(reflect.TypeFor[quota.Cap](), reflect.TypeFor[capSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[outbound.Mailbox](), reflect.TypeFor[mailboxSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[event.Type](), reflect.TypeFor[eventTypeSchema]())
 	return config
 }
 
@@ -52,4 +55,14 @@ type mailboxSchema struct{}
 
 func (mailboxSchema) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, MaxLength: new(320), Description: "An address, with or without a display name."}
+}
+
+type eventTypeSchema struct{}
+
+func (eventTypeSchema) Schema(huma.Registry) *huma.Schema {
+	schema := &huma.Schema{Type: huma.TypeString}
+	for _, kind := range event.Types() {
+		schema.Enum = append(schema.Enum, string(kind))
+	}
+	return schema
 }

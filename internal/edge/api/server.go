@@ -24,7 +24,9 @@ import (
 
 const (
 	maxRequestsInFlight = 4096
-	healthTimeout       = 3 * time.Second
+	// maxParked bounds the sockets and waiting requests, which cost little and are counted apart.
+	maxParked     = 30_000
+	healthTimeout = 3 * time.Second
 )
 
 // Config is what the API is built from.
@@ -33,6 +35,8 @@ type Config struct {
 	Intake *intake.Budget
 	Log    *slog.Logger
 	Info   Info
+	// Sockets counts the open WebSockets, which http.Server.Shutdown does not wait for.
+	Sockets *sync.WaitGroup
 }
 
 // Info describes the deployment.
@@ -45,14 +49,14 @@ type Info struct {
 
 type server struct {
 	Config
-	mux      *http.ServeMux
-	api      huma.API
-	inFlight chan struct{}
+	mux              *http.ServeMux
+	api              huma.API
+	inFlight, parked chan struct{}
 }
 
 // New returns the handler for every HTTP route.
 func New(cfg Config) http.Handler {
-	s := &server{Config: cfg, mux: http.NewServeMux(), inFlight: make(chan struct{}, maxRequestsInFlight)}
+	s := &server{Config: cfg, mux: http.NewServeMux(), inFlight: make(chan struct{}, maxRequestsInFlight), parked: make(chan struct{}, maxParked)}
 	s.api = humago.New(s.mux, humaConfig(cfg.Info.Version))
 	s.routeAccount()
 	s.routeDomains()
@@ -63,6 +67,9 @@ func New(cfg Config) http.Handler {
 	s.routeAttachments()
 	s.routeSuppressions()
 	s.routeReviews()
+	s.routeWebhooks()
+	s.routeEvents()
+	s.mux.HandleFunc("GET /v1/agents/{email}/ws", s.socket)
 	s.routeAdmin()
 	allowNullObjects(s.api.OpenAPI())
 
@@ -86,6 +93,7 @@ type exchange struct {
 	request   *http.Request
 	principal any
 	body      []byte
+	slot      chan struct{} // where it is counted
 }
 
 type exchangeKey struct{}
@@ -107,7 +115,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}()
 	select {
 	case s.inFlight <- struct{}{}:
-		defer func() { <-s.inFlight }()
+		x.slot = s.inFlight
+		defer func() { <-x.slot }()
 	default:
 		s.fail(w, r, fault.Busy("too many requests are in flight"))
 		return
@@ -117,6 +126,18 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mux.ServeHTTP(w, r)
+}
+
+// park stops counting a request that will mostly wait among those in flight.
+func (s *server) park(x *exchange) error {
+	select {
+	case s.parked <- struct{}{}:
+		<-x.slot
+		x.slot = s.parked
+		return nil
+	default:
+		return fault.Busy("too many sockets and waiting requests are open")
+	}
 }
 
 func checkTarget(r *http.Request) error {

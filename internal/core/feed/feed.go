@@ -1,0 +1,138 @@
+// Package feed follows one agent's incoming mail for a socket, whichever server receives it.
+//
+// A feed keeps only its place in the account's events and reads on from there, so a slow reader
+// holds no backlog in memory and misses nothing.
+package feed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const batchSize = 100
+
+// ErrReplaced ends a feed when a newer one is opened for its agent.
+var ErrReplaced = errors.New("a newer socket has taken over")
+
+// Service opens feeds.
+type Service struct {
+	DB   *db.DB
+	Keys *access.Authenticator
+}
+
+// Feed is one agent's mail as it arrives.
+type Feed struct {
+	// Wake is ready when Next may have something to say.
+	Wake <-chan struct{}
+	// Close must be called when the feed is no longer read.
+	Close func()
+
+	*Service
+	caller access.Caller
+	agent  agent.Agent
+	token  string
+	place  int64
+}
+
+// Open returns a feed that has not started, if the caller may follow this agent.
+func (s *Service) Open(ctx context.Context, caller access.Caller, email string) (*Feed, error) {
+	a, err := agent.Resolve(ctx, s.DB, caller, email)
+	if err != nil {
+		return nil, err
+	}
+	f := &Feed{Service: s, caller: caller, agent: a, token: id.New("feed")}
+	f.Wake, f.Close = s.DB.Subscribe(agent.Topic(a.ID), access.Topic(caller.KeyID))
+	return f, nil
+}
+
+// Start ends the agent's other feed, on any server, and returns its oldest unread mail.
+func (f *Feed) Start(ctx context.Context) ([]event.Envelope, error) {
+	err := f.DB.Write(ctx, func(tx *db.Tx) (err error) {
+		tx.Exec(`UPDATE agents SET feed = $2 WHERE id = $1`, f.agent.ID, f.token)
+		tx.Signal(agent.Topic(f.agent.ID))
+		f.place, err = f.head(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	unread, err := message.Select(ctx, f.DB, `agent_id = $1 AND box = $2 AND deleted_at IS NULL ORDER BY created_at, id LIMIT $3`,
+		f.agent.ID, message.Unread, batchSize)
+	if err != nil {
+		return nil, err
+	}
+	var replay []event.Envelope
+	for _, m := range unread {
+		if _, number := event.ParseID(m.Envelope.EventID); number <= f.place { // later ones are Next's
+			envelope, err := f.announcement(ctx, m, number)
+			if err != nil {
+				return nil, err
+			}
+			replay = append(replay, envelope)
+		}
+	}
+	return replay, nil
+}
+
+// announcement returns a message's email.received, made afresh if the event is past its retention.
+func (f *Feed) announcement(ctx context.Context, m *message.Message, number int64) (event.Envelope, error) {
+	stored, err := event.Select(ctx, f.DB, ` AND number = $2`, m.AccountID, number)
+	if err != nil {
+		return event.Envelope{}, err
+	}
+	if len(stored) > 0 {
+		return stored[0].Envelope, nil
+	}
+	facts, err := message.FactsOf(ctx, f.DB, m.ID)
+	if err != nil {
+		return event.Envelope{}, err
+	}
+	data, err := json.Marshal(m.EventData(message.EventDetail{Inbound: facts}))
+	return event.Envelope{Type: event.Received, ID: m.Envelope.EventID, SchemaVersion: event.SchemaVersion, CreatedAt: m.CreatedAt, Data: data}, err
+}
+
+// head returns the number of the account's latest event, if the feed may go on.
+func (f *Feed) head(ctx context.Context, q db.Querier) (int64, error) {
+	var token string
+	head, err := db.One(ctx, q, func(row db.Row) (head int64, err error) {
+		err = row.Scan(&head, &token)
+		return head, err
+	}, `SELECT last_event, feed FROM agents JOIN accounts ON accounts.id = account_id WHERE agents.id = $1 AND deleted_at IS NULL`, f.agent.ID)
+	if err == nil && token != f.token {
+		return 0, ErrReplaced
+	}
+	return head, fault.OrNotFound(err, "agent")
+}
+
+// Next returns mail that has arrived since the last call, and whether there may be more.
+func (f *Feed) Next(ctx context.Context) (arrived []event.Envelope, more bool, err error) {
+	head, err := f.head(ctx, f.DB)
+	if err == nil {
+		err = f.Keys.Recheck(ctx, f.caller)
+	}
+	if err != nil || head == f.place {
+		return nil, false, err
+	}
+	events, err := event.Select(ctx, f.DB, ` AND number > $2 AND number <= $3 AND agent_email = $4 AND type = $5 ORDER BY number LIMIT $6`,
+		f.agent.AccountID, f.place, head, f.agent.Email, event.Received, batchSize)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, e := range events {
+		arrived = append(arrived, e.Envelope)
+	}
+	if more = len(events) == batchSize; more {
+		head = events[batchSize-1].Number
+	}
+	f.place = head
+	return arrived, more, nil
+}

@@ -1,0 +1,41 @@
+package quota
+
+import (
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/event"
+)
+
+type thresholdData struct {
+	Resource   Resource  `json:"resource"`
+	Threshold  int64     `json:"threshold"` // per cent
+	Limit      int64     `json:"limit"`
+	Current    int64     `json:"current"`
+	Period     string    `json:"period"`
+	ResetsAt   time.Time `json:"resets_at"`
+	AgentEmail string    `json:"agent_email,omitempty"`
+	PlanCode   string    `json:"plan_code"`
+	UpgradeURL string    `json:"upgrade_url,omitempty"`
+}
+
+// Emit records an event of a locked account in this transaction, and returns its id.
+func (b *Book) Emit(kind event.Type, about event.Subject, data any) string {
+	b.mustHold(about.AccountID, "")
+	return b.events.Write(b.Now, kind, about, data)
+}
+
+// alert reports a period's meter reaching 80% and 100% of its cap. The meter remembers how far it
+// has reported, so units that are released and taken again report nothing twice.
+func (b *Book) alert(terms Terms, key meterKey, limit int64) {
+	current := b.read[key].plus(b.moved[key]).Used()
+	for _, percent := range []int64{80, 100} {
+		if current*100 < limit*percent || b.alerted[key] >= percent {
+			continue
+		}
+		b.alerted[key] = percent
+		b.Emit(event.ThresholdReached, event.Subject{AccountID: key.account, AgentEmail: key.agent}, thresholdData{
+			Resource: key.resource, Threshold: percent, Limit: limit, Current: current, Period: key.period,
+			ResetsAt: key.resetsAt(b.Now), AgentEmail: key.agent, PlanCode: terms.PlanCode, UpgradeURL: terms.UpgradeURL,
+		})
+	}
+}

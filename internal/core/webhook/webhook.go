@@ -1,0 +1,267 @@
+// Package webhook delivers events to an account's own HTTP endpoints.
+//
+// Delivery is at least once and in no promised order; the event's id tells a repeat. Each endpoint
+// is served by a courier of its own, so a slow one delays only itself.
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	maxFilterEntries = 50
+	rotationOverlap  = 24 * time.Hour
+	cooldown         = 5 * time.Minute
+)
+
+// Service holds the operations on webhooks.
+type Service struct {
+	DB     *db.DB
+	Ledger *quota.Ledger
+	Log    *slog.Logger
+	Guard  Guard
+}
+
+// Webhook is an endpoint and the events that it wants.
+type Webhook struct {
+	ID              string        `json:"id"`
+	URL             string        `json:"url"`
+	Description     string        `json:"description"`
+	Events          []event.Type  `json:"events"`
+	Filters         event.Filters `json:"filters"`
+	Enabled         bool          `json:"enabled"`
+	CreatedAt       time.Time     `json:"created_at"`
+	LastDeliveredAt *time.Time    `json:"last_delivered_at,omitempty"`
+	AutoDisabledAt  *time.Time    `json:"auto_disabled_at,omitempty"`
+}
+
+const selectWebhooks = `SELECT id, url, description, events, filters, enabled, created_at, last_delivered_at, auto_disabled_at
+	FROM webhooks WHERE account_id = $1`
+
+func scan(row db.Row) (w Webhook, err error) {
+	err = row.Scan(&w.ID, &w.URL, &w.Description, db.JSON(&w.Events), db.JSON(&w.Filters), &w.Enabled, &w.CreatedAt, &w.LastDeliveredAt, &w.AutoDisabledAt)
+	return w, err
+}
+
+func find(ctx context.Context, q db.Querier, owner access.Owner, webhookID string) (Webhook, error) {
+	w, err := db.One(ctx, q, scan, selectWebhooks+` AND id = $2`, owner.AccountID, webhookID)
+	return w, fault.OrNotFound(err, "webhook")
+}
+
+// CreateWebhookRequest describes a new webhook.
+type CreateWebhookRequest struct {
+	URL         string        `json:"url" maxLength:"2048"`
+	Events      []event.Type  `json:"events"`
+	Filters     event.Filters `json:"filters,omitzero"`
+	Description string        `json:"description,omitempty" maxLength:"2000"`
+}
+
+// CreatedWebhook is a new webhook with its secret.
+type CreatedWebhook struct {
+	Webhook
+	SigningSecret string `json:"signing_secret" doc:"Shown this once."`
+}
+
+// newSecret is hex, which is also base64, as Standard Webhooks verifiers read it.
+func newSecret() string { return "whsec_" + id.Secret(32) }
+
+// once runs work under the account's lock, unless its key has been answered before.
+func (s *Service) once(ctx context.Context, owner access.Owner, key idempotency.Key, answer any, work func(context.Context, *quota.Book) error) error {
+	var claim idempotency.Claim
+	return s.Ledger.Alone(ctx, quota.Op{
+		Scopes: []quota.Scope{{AccountID: owner.AccountID}},
+		Load:   func(tx *db.Tx) { claim = key.SealedWith(owner.Secret()).Load(tx, owner.AccountID) },
+		Apply: func(ctx context.Context, b *quota.Book) error {
+			return claim.Do(b.Now, answer, func() error { return work(ctx, b) })
+		},
+	})
+}
+
+// Create makes a webhook, which takes a slot.
+func (s *Service) Create(ctx context.Context, owner access.Owner, request CreateWebhookRequest, key idempotency.Key) (created CreatedWebhook, err error) {
+	url, badURL := s.Guard.checkURL(ctx, request.URL)
+	err = s.once(ctx, owner, key, &created, func(ctx context.Context, b *quota.Book) error {
+		if badURL != nil {
+			return badURL
+		}
+		w := Webhook{ID: id.New("wh"), URL: url, Enabled: true, CreatedAt: b.Now}
+		wanted := UpdateWebhookRequest{Events: append([]event.Type{}, request.Events...), Filters: &request.Filters, Description: &request.Description}
+		if err := wanted.apply(ctx, b, owner, &w); err != nil {
+			return err
+		}
+		if err := b.Take(owner.AccountID, quota.Webhooks, 1); err != nil {
+			return quota.AsCountLimit(err, fault.WebhookLimitReached)
+		}
+		created = CreatedWebhook{w, newSecret()}
+		b.Tx.Exec(`INSERT INTO webhooks (id, account_id, url, description, events, filters, enabled, secret, created_at)
+			VALUES ($1, $2, $3, $4, $5, $6, TRUE, $7, $8)`,
+			w.ID, owner.AccountID, w.URL, w.Description, db.JSON(w.Events), db.JSON(w.Filters), created.SigningSecret, w.CreatedAt)
+		return nil
+	})
+	return created, err
+}
+
+// UpdateWebhookRequest changes a webhook. What it gives is replaced whole.
+type UpdateWebhookRequest struct {
+	URL         *string        `json:"url,omitempty" maxLength:"2048"`
+	Events      []event.Type   `json:"events,omitempty"`
+	Filters     *event.Filters `json:"filters,omitempty"`
+	Description *string        `json:"description,omitempty" maxLength:"2000"`
+	Enabled     *bool          `json:"enabled,omitempty"`
+}
+
+func (r UpdateWebhookRequest) apply(ctx context.Context, b *quota.Book, owner access.Owner, w *Webhook) (err error) {
+	if r.Description != nil {
+		w.Description = strings.TrimSpace(*r.Description)
+	}
+	if r.Events != nil {
+		if w.Events, err = checkTypes(r.Events); err != nil {
+			return err
+		}
+	}
+	if r.Enabled != nil {
+		if w.Enabled = *r.Enabled; w.Enabled && w.AutoDisabledAt != nil {
+			if b.Now.Sub(*w.AutoDisabledAt) < cooldown {
+				return fault.WebhookCooldown.New("the webhook was disabled for failing less than 5 minutes ago; mend the endpoint and try again")
+			}
+			w.AutoDisabledAt = nil
+		}
+	}
+	if r.Filters != nil {
+		w.Filters, err = checkFilters(ctx, b.Tx, owner, *r.Filters)
+	}
+	return err
+}
+
+func checkTypes(typed []event.Type) (types []event.Type, err error) {
+	for _, kind := range typed {
+		if !slices.Contains(event.Types(), kind) {
+			return nil, fault.InvalidEventType.New("there is no event type %.60q", kind)
+		}
+		if !slices.Contains(types, kind) {
+			types = append(types, kind)
+		}
+	}
+	if len(types) == 0 {
+		return nil, fault.Invalid("body.events", "a webhook needs at least one event type")
+	}
+	return types, nil
+}
+
+func checkFilters(ctx context.Context, q db.Querier, owner access.Owner, typed event.Filters) (filters event.Filters, err error) {
+	if max(len(typed.AgentEmails), len(typed.ConversationIDs), len(typed.Labels)) > maxFilterEntries {
+		return filters, fault.Invalid("body.filters", "each list may have %d entries", maxFilterEntries)
+	}
+	var invalid *string
+	if filters.Labels, invalid = message.NormaliseLabels(typed.Labels); invalid != nil {
+		return filters, fault.Invalid("body.filters.labels", "%.80q is not a label", *invalid)
+	}
+	for _, conversationID := range typed.ConversationIDs {
+		if conversationID = strings.TrimSpace(conversationID); conversationID == "" || len(conversationID) > 800 {
+			return filters, fault.Invalid("body.filters.conversation_ids", "a conversation's id has 1 to 200 characters")
+		}
+		filters.ConversationIDs = append(filters.ConversationIDs, conversationID)
+	}
+	for _, email := range typed.AgentEmails {
+		a, err := agent.Resolve(ctx, q, owner.Caller, email)
+		if fault.NotFound.Is(err) {
+			err = fault.Invalid("body.filters.agent_emails", "%.100q is not one of this account's agents", email)
+		}
+		if err != nil {
+			return filters, err
+		}
+		filters.AgentEmails = append(filters.AgentEmails, a.Email)
+	}
+	return filters, nil
+}
+
+func (s *Service) change(ctx context.Context, owner access.Owner, webhookID string, apply func(context.Context, *quota.Book, *Webhook) error) (w Webhook, err error) {
+	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) error {
+		if w, err = find(ctx, b.Tx, owner, webhookID); err != nil {
+			return err
+		}
+		return apply(ctx, b, &w)
+	})
+	return w, err
+}
+
+// Update changes a webhook. While it is disabled it gets no new events, and its retries wait.
+func (s *Service) Update(ctx context.Context, owner access.Owner, webhookID string, request UpdateWebhookRequest) (Webhook, error) {
+	var url string
+	var badURL error
+	if request.URL != nil {
+		url, badURL = s.Guard.checkURL(ctx, *request.URL)
+	}
+	return s.change(ctx, owner, webhookID, func(ctx context.Context, b *quota.Book, w *Webhook) error {
+		if err := cmp.Or(badURL, request.apply(ctx, b, owner, w)); err != nil {
+			return err
+		}
+		w.URL = cmp.Or(url, w.URL)
+		b.Tx.Exec(`UPDATE webhooks SET url = $2, description = $3, events = $4, filters = $5, enabled = $6, auto_disabled_at = $7 WHERE id = $1`,
+			w.ID, w.URL, w.Description, db.JSON(w.Events), db.JSON(w.Filters), w.Enabled, w.AutoDisabledAt)
+		return nil
+	})
+}
+
+// Delete removes a webhook and frees its slot. Its deliveries are never tried again, and age out.
+func (s *Service) Delete(ctx context.Context, owner access.Owner, webhookID string) error {
+	_, err := s.change(ctx, owner, webhookID, func(_ context.Context, b *quota.Book, w *Webhook) error {
+		b.Tx.Exec(`DELETE FROM webhooks WHERE id = $1`, w.ID)
+		b.Free(owner.AccountID, quota.Webhooks, 1)
+		return nil
+	})
+	return err
+}
+
+// RotatedSecret is a webhook's new secret.
+type RotatedSecret struct {
+	SigningSecret           string    `json:"signing_secret" doc:"Shown this once."`
+	PreviousSecretExpiresAt time.Time `json:"previous_secret_expires_at" doc:"Until then every delivery is signed with both."`
+}
+
+// Rotate gives a webhook a new secret.
+func (s *Service) Rotate(ctx context.Context, owner access.Owner, webhookID string, key idempotency.Key) (rotated RotatedSecret, err error) {
+	err = s.once(ctx, owner, key, &rotated, func(ctx context.Context, b *quota.Book) error {
+		if _, err := find(ctx, b.Tx, owner, webhookID); err != nil {
+			return err
+		}
+		rotated = RotatedSecret{newSecret(), b.Now.Add(rotationOverlap)}
+		b.Tx.Exec(`UPDATE webhooks SET previous_secret = secret, secret = $2, previous_secret_until = $3 WHERE id = $1`,
+			webhookID, rotated.SigningSecret, rotated.PreviousSecretExpiresAt)
+		return nil
+	})
+	return rotated, err
+}
+
+// Get returns one webhook.
+func (s *Service) Get(ctx context.Context, owner access.Owner, webhookID string) (Webhook, error) {
+	return find(ctx, s.DB, owner, webhookID)
+}
+
+// List returns the account's webhooks, newest first.
+func (s *Service) List(ctx context.Context, owner access.Owner, request page.Request) (page.Page[Webhook], error) {
+	window, err := page.Open(request, "webhooks", owner.AccountID)
+	if err != nil {
+		return page.Page[Webhook]{}, err
+	}
+	args := db.Args{owner.AccountID}
+	query := selectWebhooks + window.SQL(&args, "created_at", "id")
+	webhooks, err := db.All(ctx, s.DB, scan, query, args...)
+	return page.Cut(window, webhooks, func(w Webhook) page.Position { return page.Position{At: w.CreatedAt, Key: w.ID} }), err
+}

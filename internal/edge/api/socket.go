@@ -1,0 +1,127 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/feed"
+)
+
+const (
+	pingInterval   = 30 * time.Second
+	socketPatience = 10 * time.Second
+
+	statusReplaced websocket.StatusCode = 4000
+)
+
+var (
+	errShuttingDown = errors.New("shutting_down")
+	errPingTimeout  = errors.New("ping_timeout")
+)
+
+// socket pushes an agent's email.received events. Refusals are ordinary errors, before the upgrade.
+func (s *server) socket(w http.ResponseWriter, r *http.Request) {
+	f, err := s.openFeed(r)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	defer f.Close()
+	s.Sockets.Add(1)
+	defer s.Sockets.Done()
+	// The key is a header, which a page of another origin cannot send, so the origin does not matter.
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	if err != nil {
+		return // it has answered
+	}
+	err = s.push(r.Context(), conn, f)
+	code, reason := websocket.StatusInternalError, "internal_error"
+	switch {
+	case errors.Is(err, feed.ErrReplaced):
+		code, reason = statusReplaced, "replaced"
+	case errors.Is(err, errShuttingDown), errors.Is(err, errPingTimeout):
+		code, reason = websocket.StatusGoingAway, err.Error()
+	case fault.IsRefusal(err):
+		code, reason = websocket.StatusPolicyViolation, fault.From(err).Code.Name
+	case err != nil:
+		fault.From(err).Log(s.Log, "socket closed", "request_id", exchangeOf(r.Context()).id)
+	}
+	_ = conn.Close(code, reason) // the client may have gone
+}
+
+func (s *server) openFeed(r *http.Request) (*feed.Feed, error) {
+	if err := anyKey.authenticate(s, r); err != nil {
+		return nil, err
+	}
+	x := exchangeOf(r.Context())
+	f, err := s.Feeds.Open(r.Context(), x.principal.(access.Caller), r.PathValue("email"))
+	if err != nil {
+		return nil, err
+	}
+	if err = s.park(x); err == nil && !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		err = fault.Invalid("header.Upgrade", "this route is a WebSocket")
+	}
+	if err != nil {
+		f.Close()
+	}
+	return f, err
+}
+
+// push returns why the socket must close, or nil if the client has gone.
+func (s *server) push(ctx context.Context, conn *websocket.Conn, f *feed.Feed) error {
+	ctx, gone := context.WithCancel(ctx)
+	defer gone()
+	go func() {
+		// Whatever the client says is ignored, but reading is how pongs and its goodbye arrive.
+		defer gone()
+		for {
+			if _, _, err := conn.Read(context.WithoutCancel(ctx)); err != nil {
+				return
+			}
+		}
+	}()
+	pings := time.NewTicker(pingInterval)
+	defer pings.Stop()
+	batch, err := f.Start(ctx)
+	for more := true; err == nil && sendAll(ctx, conn, batch); batch, more, err = f.Next(ctx) {
+		if more {
+			continue
+		}
+		select {
+		case <-f.Wake:
+		case <-pings.C:
+			if within(ctx, conn.Ping) != nil {
+				return errPingTimeout
+			}
+		case <-s.Draining:
+			return errShuttingDown
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
+}
+
+func sendAll(ctx context.Context, conn *websocket.Conn, batch []event.Envelope) bool {
+	for _, envelope := range batch {
+		if within(ctx, func(ctx context.Context) error { return wsjson.Write(ctx, conn, envelope) }) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func within(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, socketPatience)
+	defer cancel()
+	return do(ctx)
+}

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/webhook"
+)
+
+func (s *server) routeWebhooks() {
+	handle(s, owners, operation{id: "listWebhooks", route: "GET /v1/webhooks", summary: "List webhooks"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[webhook.Webhook], error) {
+			return s.Webhooks.List(ctx, owner, in.Request)
+		})
+
+	type create struct {
+		Idempotent
+		Body webhook.CreateWebhookRequest
+	}
+	handle(s, owners, operation{id: "createWebhook", route: "POST /v1/webhooks", summary: "Create a webhook", status: http.StatusCreated},
+		func(ctx context.Context, owner access.Owner, in *create) (webhook.CreatedWebhook, error) {
+			return s.Webhooks.Create(ctx, owner, in.Body, in.once(ctx))
+		})
+
+	handle(s, owners, operation{id: "getWebhook", route: "GET /v1/webhooks/{id}", summary: "Get a webhook"},
+		func(ctx context.Context, owner access.Owner, in *IDPath) (webhook.Webhook, error) {
+			return s.Webhooks.Get(ctx, owner, in.ID)
+		})
+
+	handle(s, owners, operation{id: "updateWebhook", route: "PATCH /v1/webhooks/{id}", summary: "Change, disable or enable a webhook"},
+		func(ctx context.Context, owner access.Owner, in *idBody[webhook.UpdateWebhookRequest]) (webhook.Webhook, error) {
+			return s.Webhooks.Update(ctx, owner, in.ID, in.Body)
+		})
+
+	handle(s, owners, operation{id: "deleteWebhook", route: "DELETE /v1/webhooks/{id}", summary: "Delete a webhook"},
+		func(ctx context.Context, owner access.Owner, in *deleteByID) (DeletedByID, error) {
+			return DeletedByID{true, in.ID}, s.Webhooks.Delete(ctx, owner, in.ID)
+		})
+
+	type rotate struct {
+		IDPath
+		Idempotent
+	}
+	handle(s, owners, operation{
+		id: "rotateWebhookSecret", route: "POST /v1/webhooks/{id}/rotate-secret", summary: "Replace a webhook's secret; the old one signs too for 24 hours",
+	}, func(ctx context.Context, owner access.Owner, in *rotate) (webhook.RotatedSecret, error) {
+		return s.Webhooks.Rotate(ctx, owner, in.ID, in.once(ctx))
+	})
+
+	handle(s, owners, operation{id: "testWebhook", route: "POST /v1/webhooks/{id}/test", summary: "Send a webhook a made-up event"},
+		func(ctx context.Context, owner access.Owner, in *idBody[*webhook.TestWebhookRequest]) (webhook.TestWebhookResult, error) {
+			return s.Webhooks.Test(ctx, owner, in.ID, orZero(in.Body))
+		})
+
+	type deliveries struct {
+		IDPath
+		Status string `query:"status" enum:"pending,delivered,failed"`
+		page.Request
+	}
+	handle(s, owners, operation{id: "listWebhookDeliveries", route: "GET /v1/webhooks/{id}/deliveries", summary: "List a webhook's deliveries"},
+		func(ctx context.Context, owner access.Owner, in *deliveries) (page.Page[webhook.Delivery], error) {
+			return s.Webhooks.Deliveries(ctx, owner, in.ID, in.Status, in.Request)
+		})
+}
+
+func (s *server) routeEvents() {
+	type list struct {
+		event.Filter
+		page.Request
+	}
+	handle(s, owners, operation{id: "listEvents", route: "GET /v1/events", summary: "List the events of the last 30 days"},
+		func(ctx context.Context, owner access.Owner, in *list) (page.Page[event.Event], error) {
+			return s.Events.List(ctx, owner, in.Filter, in.Request)
+		})
+
+	handle(s, owners, operation{id: "getEvent", route: "GET /v1/events/{id}", summary: "Get an event and how its deliveries stand"},
+		func(ctx context.Context, owner access.Owner, in *IDPath) (event.Event, error) {
+			return s.Events.Get(ctx, owner, in.ID)
+		})
+
+	handle(s, owners, operation{
+		id: "redeliverEvent", route: "POST /v1/events/{id}/redeliver", summary: "Send an event to its webhooks again", status: http.StatusAccepted,
+	}, func(ctx context.Context, owner access.Owner, in *idBody[*webhook.RedeliverRequest]) (webhook.Redelivery, error) {
+		return s.Webhooks.Redeliver(ctx, owner, in.ID, orZero(in.Body))
+	})
+}
