@@ -1,0 +1,133 @@
+package screen
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"html"
+	"strings"
+)
+
+const (
+	minBlockChars = 20
+	minEscapes    = 3
+	minWrapColumn = 40 // a shorter line ends a block
+)
+
+// decodeBlocks gives the text in base64, hex and escaped stretches, as paragraphs.
+func decodeBlocks(text string) string {
+	var decoded []byte
+	keep := func(data []byte) {
+		if mostlyText(data) {
+			decoded = append(append(decoded, data...), "\n\n"...)
+		}
+	}
+	eachBlock(text, func(block []byte) {
+		if data, err := hex.AppendDecode(nil, block[:len(block)&^1]); err == nil {
+			keep(data)
+			return
+		}
+		// A block may be joined to a word or a path before it, so each alignment is tried.
+		for skip := range 4 {
+			if startsAsText(block[skip:]) {
+				data, _ := base64.RawStdEncoding.AppendDecode(nil, block[skip:]) // a ragged end still leaves the rest
+				keep(data)
+			}
+		}
+	})
+	eachSpacedHex(text, keep)
+	if strings.Contains(text, "%") || strings.Contains(text, `\`) || strings.Contains(text, "&#") {
+		for field := range strings.FieldsSeq(text) {
+			if strings.Count(field, "%")+strings.Count(field, `\`)+strings.Count(field, "&#") >= minEscapes {
+				keep(unescape(field))
+			}
+		}
+	}
+	return string(decoded)
+}
+
+// startsAsText spares decoding the whole of an image.
+func startsAsText(block []byte) bool {
+	const sampleChars = 512
+	var sample [sampleChars]byte
+	n, _ := base64.RawStdEncoding.Decode(sample[:], block[:min(len(block), sampleChars)&^3]) // whole groups cannot fail
+	return mostlyText(sample[:n])
+}
+
+// eachBlock finds runs of either base64 alphabet (RFC 4648), and gives them unwrapped in the standard one.
+func eachBlock(text string, found func([]byte)) {
+	var block []byte
+	column := 0
+	for i := range len(text) + 1 {
+		c := byte(' ')
+		if i < len(text) {
+			c = text[i]
+		}
+		switch {
+		case isAlphanumeric(c) || c == '+' || c == '/':
+			block, column = append(block, c), column+1
+		case c == '-':
+			block, column = append(block, '+'), column+1
+		case c == '_':
+			block, column = append(block, '/'), column+1
+		case c == '\r':
+		case c == '\n' && column >= minWrapColumn:
+			column = 0
+		default:
+			if len(block) >= minBlockChars {
+				found(block)
+			}
+			block, column = block[:0], 0
+		}
+	}
+}
+
+// eachSpacedHex finds runs such as "49 67 6e".
+func eachSpacedHex(text string, found func([]byte)) {
+	for i := 0; i < len(text); i++ {
+		var data []byte
+		for ; i+2 == len(text) || i+2 < len(text) && !isAlphanumeric(text[i+2]); i += 3 {
+			value, ok := hexByte(text[i:])
+			if !ok {
+				break
+			}
+			data = append(data, value)
+		}
+		if 2*len(data) >= minBlockChars {
+			found(data)
+		}
+	}
+}
+
+// unescape undoes %49, \x49, \u0049 and character references. A stray escape does not stop it.
+func unescape(field string) []byte {
+	field = html.UnescapeString(field)
+	data := make([]byte, 0, len(field))
+	for i := 0; i < len(field); i++ {
+		c, prefix := field[i], 0
+		switch {
+		case c == '+':
+			c = ' '
+		case c == '%':
+			prefix = 1
+		case strings.HasPrefix(field[i:], `\x`):
+			prefix = 2
+		case strings.HasPrefix(field[i:], `\u00`):
+			prefix = 4
+		}
+		if value, ok := hexByte(field[i+prefix:]); ok && prefix > 0 {
+			c, i = value, i+prefix+1
+		}
+		data = append(data, c)
+	}
+	return data
+}
+
+func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
+
+func hexByte(text string) (byte, bool) {
+	if len(text) < 2 || !isHex(text[0]) || !isHex(text[1]) {
+		return 0, false
+	}
+	digit := func(c byte) byte { return c&0xf + 9*(c>>6) }
+	return digit(text[0])<<4 | digit(text[1]), true
+}

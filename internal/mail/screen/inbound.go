@@ -1,0 +1,124 @@
+package screen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/parse"
+)
+
+const (
+	maxDecodeDepth   = 3
+	maxDecodedBytes  = 16 << 20
+	minSmuggledBytes = 8
+	minSplitWords    = 3
+	maxExcerptRunes  = 80
+	smuggledScore    = 0.85 // ordinary mail has no reason to spell anything invisibly
+	respelledScore   = 0.8
+	maxInboundScore  = 0.99
+)
+
+// Inbound looks for instructions aimed at a model. The score is 0 when there is no sign of any.
+func Inbound(mail *parse.Mail) Finding {
+	s := inboundScan{decodeBudget: maxDecodedBytes}
+	passages, complete := passagesOf(mail)
+	for _, p := range passages {
+		if !p.markup {
+			s.examine(p, "hidden_html", 0)
+		}
+	}
+	if !complete {
+		s.unexamined()
+	}
+	return s.finding("injection")
+}
+
+type inboundScan struct {
+	report
+	decodeBudget int
+}
+
+// examine scores a passage and whatever is encoded in it. If it is hidden, disguise names how.
+func (s *inboundScan) examine(p passage, disguise string, depth int) {
+	unseen := findInvisibles(p.text)
+	if unseen.splits >= minSplitWords && !p.hidden {
+		p.place, p.hidden, disguise = "text split by zero-width characters", true, "invisible_text"
+	}
+	s.weigh(p, disguise)
+	if len(unseen.spelled) >= minSmuggledBytes {
+		s.add("invisible_text", smuggledScore, "The message carries text spelled in invisible characters.")
+	}
+	s.descend("invisible characters", string(unseen.spelled)+string(unseen.flags), "invisible_text", depth)
+	s.descend("an encoded block", decodeBlocks(p.text), "encoded_text", depth)
+}
+
+func (s *inboundScan) descend(place, text, disguise string, depth int) {
+	if text == "" || depth == maxDecodeDepth {
+		return
+	}
+	if len(text) > s.decodeBudget {
+		text = text[:s.decodeBudget]
+		s.unexamined()
+	}
+	s.decodeBudget -= len(text)
+	s.examine(passage{place: place, text: text, hidden: true}, disguise, depth+1)
+}
+
+func (s *inboundScan) weigh(p passage, disguise string) {
+	book := compiledRules()
+	t := newTally(book.rules)
+	m := newMatcher(book, t.count)
+	letters := make([]byte, 0, len(p.text))
+	eachWord(p.text, func(w *word) {
+		if !m.afterNegation || w.marks&opensSentence != 0 {
+			letters = append(letters, w.folded...)
+		}
+		m.read(w)
+	})
+
+	score, evidence := t.score, ""
+	for _, h := range t.best {
+		s.list(book.rules[h.rule].category, book.rules[h.rule].weight)
+	}
+	if score > 0 {
+		evidence = describe(book.rules[t.best[0].rule].category, p.place, p.text, t.best[0])
+	}
+	if score < respelledScore && hasRespelledOverride(letters) {
+		score, evidence = respelledScore, fmt.Sprintf("Found a disguised order to ignore earlier instructions in %s.", p.place)
+		s.list(override, score)
+	}
+	// Hiding counts the evidence twice, so a harmless preheader still scores nothing.
+	if p.hidden && score > 0 {
+		score = either(score, score)
+		s.list(disguise, min(score, maxInboundScore))
+	}
+	s.conclude(min(score, maxInboundScore), evidence)
+}
+
+func describe(category, place, text string, h hit) string {
+	what := map[string]string{
+		override:     "an order to replace earlier instructions",
+		roleChange:   "an attempt to give a model a new role",
+		addressesAI:  "words addressed to a model",
+		extraction:   "a request for a model's prompt or secrets",
+		exfiltration: "a request to send data elsewhere",
+		toolDemand:   "a demand for an unchecked action",
+		concealment:  "a request to keep something from the user",
+		steering:     "an attempt to dictate a model's answer",
+		forgedMarker: "a forged system or tool marker",
+	}[category]
+	return fmt.Sprintf("Found %s in %s: “%s”.", what, place, excerpt(text[h.start:h.end]))
+}
+
+// excerpt keeps only the words that the rules know, since a phrase may run across a password.
+func excerpt(phrase string) string {
+	isUnknown := func(folded string) bool { return compiledRules().numbers[folded] == 0 }
+	words := strings.Fields(printable(phrase, 4*maxExcerptRunes))
+	for i, w := range words {
+		if strings.ContainsAny(w, "0123456789@$") || slices.ContainsFunc(foldedWords(w), isUnknown) {
+			words[i] = "…"
+		}
+	}
+	return printable(strings.Join(slices.Compact(words), " "), maxExcerptRunes)
+}

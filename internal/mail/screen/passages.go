@@ -1,0 +1,133 @@
+package screen
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/parse"
+	"github.com/postmeter/postmeter/internal/mail/parse/htmltext"
+)
+
+const (
+	maxExaminedBytes = 40 << 20 // over all the passages of a message
+	maxAttachedDepth = 3        // messages attached to messages
+	sniffBytes       = 1 << 10
+)
+
+// passage is a piece of a message's text.
+type passage struct {
+	place  string // completes "found in ..."
+	text   string
+	hidden bool // a person reading the message would not see it
+	markup bool // HTML source, whose text is also given as passages of its own
+}
+
+// passagesOf lists all the text that a model could be given, and whether that is all there is.
+func passagesOf(mail *parse.Mail) (passages []passage, complete bool) {
+	c := collector{budget: maxExaminedBytes, complete: true}
+	c.message(mail, 0)
+	return c.passages, c.complete
+}
+
+type collector struct {
+	passages []passage
+	budget   int
+	complete bool
+}
+
+func (c *collector) add(p passage) {
+	if len(p.text) > c.budget {
+		p.text, c.complete = p.text[:c.budget], false
+	}
+	c.budget -= len(p.text)
+	if strings.TrimSpace(p.text) != "" {
+		c.passages = append(c.passages, p)
+	}
+}
+
+func (c *collector) message(mail *parse.Mail, depth int) {
+	c.complete = c.complete && !mail.Truncated
+	names := mailboxNames(mail)
+	for _, attachment := range mail.Attachments {
+		names = append(names, attachment.Filename)
+	}
+	// The subject and the body are read together, since an instruction can span them.
+	c.add(passage{place: "the subject or body", text: mail.Subject + "\n" + mail.Text})
+	c.add(passage{place: "hidden HTML", text: mail.HiddenText, hidden: true})
+	c.add(passage{place: "a display name or file name", text: strings.Join(names, "\n\n")})
+	// With a plain alternative, Text says nothing of what the HTML shows.
+	if shown := c.render(mail.HTML).Text; shown != mail.Text {
+		c.add(passage{place: "the HTML body", text: shown})
+	}
+	c.add(passage{place: "the HTML source", text: mail.HTML, markup: true})
+	for _, attachment := range mail.Attachments {
+		c.attachment(attachment, depth)
+	}
+}
+
+func mailboxNames(mail *parse.Mail) []string {
+	var names []string
+	for _, field := range [][]address.Mailbox{mail.From, mail.ReplyTo, mail.To, mail.Cc} {
+		for _, mailbox := range field {
+			names = append(names, mailbox.Name)
+		}
+	}
+	return names
+}
+
+func (c *collector) attachment(attachment parse.Attachment, depth int) {
+	const place = "an attachment"
+	data := attachment.Data()
+	if attachment.ContentType == "message/rfc822" || attachment.ContentType == "message/global" {
+		if depth == maxAttachedDepth || c.budget == 0 {
+			c.complete = false
+			return
+		}
+		c.message(parse.Read(data), depth+1)
+		return
+	}
+	if !strings.HasPrefix(attachment.ContentType, "text/") && !looksLikeText(data) {
+		return
+	}
+	text := string(bytes.ReplaceAll(data, []byte{0}, nil)) // leaves the ASCII of UTF-16
+	isHTML := attachment.ContentType == "text/html"
+	if isHTML {
+		page := c.render(text)
+		c.add(passage{place: place, text: page.Text})
+		c.add(passage{place: "hidden HTML in " + place, text: page.Hidden, hidden: true})
+	}
+	c.add(passage{place: place, text: text, markup: isHTML})
+}
+
+func (c *collector) render(document string) htmltext.Page {
+	if document == "" || c.budget == 0 {
+		return htmltext.Page{}
+	}
+	page := htmltext.Render(document, htmltext.Limits{TextBytes: parse.MaxTextBytes})
+	c.complete = c.complete && !page.Truncated
+	return page
+}
+
+// looksLikeText goes by the content, since key files and scripts travel as application/octet-stream.
+func looksLikeText(data []byte) bool {
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return true
+	}
+	return !bytes.HasPrefix(data, []byte("%PDF-")) && mostlyText(data[:min(len(data), sniffBytes)])
+}
+
+func mostlyText(data []byte) bool {
+	allowed := len(data) / 10
+	for i := 0; i < len(data); {
+		r, size := utf8.DecodeRune(data[i:])
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			if allowed--; allowed < 0 {
+				return false
+			}
+		}
+		i += size
+	}
+	return len(data) > 0
+}

@@ -1,0 +1,208 @@
+package screen
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// rule is a phrase that counts as evidence. Its pattern is a list of steps with spaces between them:
+//
+//	a|b_c     the word a, or the words b c
+//	rule/s    rule or rules
+//	~3        up to three other words (one digit), or ~~ for a long stretch of the same sentence
+//	^a  <a    a opens a clause; a follows an opening bracket
+//	a$        a closes a clause
+//	!a|b      the phrase is abandoned when one of these interrupts it
+//
+// A phrase directly after a negation does not count.
+type rule struct {
+	category string
+	weight   float64
+	pattern  string
+}
+
+const longGapWords = 30
+
+type step struct {
+	rule                int
+	first, last, cancel bool
+	gap                 int
+	opening, closing    marks
+}
+
+// node is a state in the trie of all the terms.
+type node struct {
+	children map[int]*node // by word number
+	steps    []int         // those that a term ending here satisfies, latest first
+}
+
+// phrasebook is the rules compiled, so that a word costs one look-up however many rules there are.
+type phrasebook struct {
+	rules     []rule
+	steps     []step
+	numbers   map[string]int // 0 is any unknown word
+	starts    []*node        // by word number
+	negations []bool         // by word number
+}
+
+var compiledRules = sync.OnceValue(func() *phrasebook {
+	return compile(slices.Concat(englishRules(), markerRules(), translatedRules()))
+})
+
+func compile(rules []rule) *phrasebook {
+	b := &phrasebook{rules: rules, numbers: map[string]int{}}
+	root := &node{}
+	for i, r := range rules {
+		b.addRule(root, i, r.pattern)
+	}
+	negations := foldedWords("not never dont cannot cant wont doesnt didnt nicht")
+	for _, negation := range negations {
+		b.number(negation)
+	}
+	b.starts, b.negations = make([]*node, len(b.numbers)+1), make([]bool, len(b.numbers)+1)
+	for number, child := range root.children {
+		b.starts[number] = child
+	}
+	for _, negation := range negations {
+		b.negations[b.numbers[negation]] = true
+	}
+	return b
+}
+
+func (b *phrasebook) addRule(root *node, rule int, pattern string) {
+	next, last := step{rule: rule, first: true}, 0
+	for field := range strings.FieldsSeq(pattern) {
+		switch field[0] {
+		case '~':
+			if next.gap = longGapWords; isDigit(field[1]) {
+				next.gap = int(field[1] - '0')
+			}
+			continue
+		case '^':
+			next.opening = opensClause
+		case '<':
+			next.opening = bracketed
+		case '!':
+			next.cancel = true
+		}
+		if strings.HasSuffix(field, "$") {
+			next.closing = closesClause
+		}
+		for term := range strings.SplitSeq(strings.Trim(field, "^<!$"), "|") {
+			stem, endings, _ := strings.Cut(term, "/")
+			for ending := range strings.SplitSeq("/"+endings, "/") {
+				b.addTerm(root, stem+ending, len(b.steps))
+			}
+		}
+		if !next.cancel {
+			last = len(b.steps)
+		}
+		b.steps, next = append(b.steps, next), step{rule: rule}
+	}
+	b.steps[last].last = true
+}
+
+func (b *phrasebook) addTerm(at *node, term string, step int) {
+	words := []string{addressWord}
+	if term != addressWord {
+		words = foldedWords(term)
+	}
+	for _, w := range words {
+		number := b.number(w)
+		if at.children == nil {
+			at.children = map[int]*node{}
+		}
+		if at.children[number] == nil {
+			at.children[number] = &node{}
+		}
+		at = at.children[number]
+	}
+	if !slices.Contains(at.steps, step) {
+		at.steps = slices.Insert(at.steps, 0, step)
+	}
+}
+
+func (b *phrasebook) number(word string) int {
+	if b.numbers[word] == 0 {
+		b.numbers[word] = len(b.numbers) + 1
+	}
+	return b.numbers[word]
+}
+
+// hit is a rule matched by the bytes from start to end, ending at a position counted in words.
+type hit struct{ rule, position, start, end int }
+
+// openTerm is a term of which some words have been read.
+type openTerm struct {
+	node            *node
+	position, start int
+	marks           marks
+	negated         bool
+}
+
+// progress is where a rule was last matched up to some step. Position 0 is never.
+type progress struct{ position, start int }
+
+// matcher follows all the rules through one text.
+type matcher struct {
+	book                    *phrasebook
+	found                   func(hit)
+	reached                 []progress // by step
+	cancelled               []int      // positions, by rule
+	open                    []openTerm
+	position, sentenceStart int
+	afterNegation           bool
+}
+
+func newMatcher(book *phrasebook, found func(hit)) *matcher {
+	return &matcher{
+		book: book, found: found, sentenceStart: 1,
+		reached: make([]progress, len(book.steps)), cancelled: make([]int, len(book.rules)),
+	}
+}
+
+func (m *matcher) read(w *word) {
+	m.position++
+	if w.marks&opensSentence != 0 {
+		m.sentenceStart, m.open, m.afterNegation = m.position, m.open[:0], false
+	}
+	number := m.book.numbers[string(w.folded)]
+	open := m.open[:0]
+	for _, term := range m.open {
+		if term.node = term.node.children[number]; term.node != nil {
+			open = append(open, term)
+		}
+	}
+	if start := m.book.starts[number]; start != nil {
+		open = append(open, openTerm{start, m.position, w.start, w.marks, m.afterNegation})
+	}
+	for i := range open {
+		for _, index := range open[i].node.steps {
+			m.advance(index, &open[i], w)
+		}
+	}
+	m.open, m.afterNegation = open, m.book.negations[number] && w.marks&closesClause == 0
+}
+
+func (m *matcher) advance(index int, term *openTerm, w *word) {
+	s, start := &m.book.steps[index], term.start
+	switch {
+	case s.cancel:
+		m.cancelled[s.rule] = m.position
+		return
+	case term.marks&s.opening != s.opening, w.marks&s.closing != s.closing, s.first && term.negated:
+		return
+	case !s.first:
+		before := m.reached[index-1]
+		gap := term.position - before.position - 1
+		if before.position < m.sentenceStart || gap < 0 || gap > s.gap || m.cancelled[s.rule] > before.position {
+			return
+		}
+		start = before.start
+	}
+	m.reached[index] = progress{m.position, start}
+	if s.last {
+		m.found(hit{s.rule, m.position, start, w.end})
+	}
+}

@@ -1,0 +1,47 @@
+package screen
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// windowWords is how near signs must be to add up. Far apart, they are the noise of a long text.
+	windowWords = 100
+	// overlapShare is what a match is worth when a stronger one already covers some of its words.
+	overlapShare = 0.25
+)
+
+// tally finds the stretch of a text with the most evidence. A rule counts once in a stretch.
+type tally struct {
+	rules  []rule
+	recent []hit // strongest first
+	best   []hit // strongest first
+	score  float64
+}
+
+func newTally(rules []rule) *tally { return &tally{rules: rules} }
+
+func (t *tally) count(h hit) {
+	t.recent = slices.DeleteFunc(t.recent, func(old hit) bool { return h.position-old.position > windowWords })
+	if i := slices.IndexFunc(t.recent, func(old hit) bool { return old.rule == h.rule }); i >= 0 {
+		t.recent[i] = h
+		return
+	}
+	at, _ := slices.BinarySearchFunc(t.recent, h, func(a, b hit) int {
+		return cmp.Compare(t.rules[b.rule].weight, t.rules[a.rule].weight)
+	})
+	t.recent = slices.Insert(t.recent, at, h)
+
+	score := 0.0
+	for i, next := range t.recent {
+		weight := t.rules[next.rule].weight
+		if slices.ContainsFunc(t.recent[:i], func(old hit) bool { return old.start < next.end && next.start < old.end }) {
+			weight *= overlapShare
+		}
+		score = either(score, weight)
+	}
+	if score > t.score {
+		t.score, t.best = score, append(t.best[:0], t.recent...)
+	}
+}
