@@ -3,6 +3,7 @@ package test
 import (
 	"crypto/tls"
 	"fmt"
+	"io"
 	"net"
 	"net/smtp"
 	"net/textproto"
@@ -197,4 +198,17 @@ func TestMailArrivesInChunks(t *testing.T) {
 		rig.Check(t, err)
 	}
 	agent.Message(agent.List("").Items(1).Str("items.0.id")).Is("raw_message", []byte(raw))
+}
+
+func TestAChunkThatIsCutOffIsNotAMessage(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, usual)
+	agent := g.NewAgent(nil)
+	conn, err := net.Dial("tcp", g.Servers[0].SMTP())
+	rig.Check(t, err)
+	_, _ = fmt.Fprintf(conn, "EHLO sender.test\r\nMAIL FROM:<>\r\nRCPT TO:<%s>\r\nBDAT 5000 LAST\r\n%s", agent.Email, mail("Pay only if"))
+	rig.Check(t, conn.(*net.TCPConn).CloseWrite())
+	_, err = io.ReadAll(conn)
+	rig.Check(t, err)
+	agent.List("").Items(0)
 }

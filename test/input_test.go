@@ -27,6 +27,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 			{strings.Repeat("[", 20_000), 400, "invalid_request", "depth"},
 			{"{\"to\":[\"a@outside.test\"],\"subject\":\"\xff\",\"text\":\"b\"}", 400, "invalid_request", "UTF-8"},
 			{with(J{"text": "a\x00b"}), 400, "invalid_request", "NUL"},
+			{`{"to":[` + strings.Repeat("0,", 10_001) + `0]}`, 400, "invalid_request", "JSON values"},
+			{with(J{"Subject": strings.Repeat("a", 3000)}), 422, "invalid_request", "body.Subject"},
 			{with(J{"body": "hello"}), 422, "invalid_request", "body.body"},
 			{with(J{"to": "a@outside.test"}), 422, "invalid_request", "body.to"},
 			{with(J{"to": []string{}}), 400, "invalid_request", "recipient"},

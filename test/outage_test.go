@@ -142,10 +142,43 @@ func TestOverloadIsRefusedAtOnce(t *testing.T) {
 	})
 	refused.Refused(503, "limits_unavailable").Has("error.message", "overloaded")
 	wantEqual(t, "Retry-After", refused.Header.Get("Retry-After"), "1")
-	wantPrefix(t, g.Deliver("a@sender.test", rig.Letter("busy", 0), agent.Email), "451")
+	agent.Receive(rig.Letter("mail has a buffer of its own", 0))
 
 	for _, conn := range uploads {
 		rig.Check(t, conn.Close())
 	}
 	rig.Eventually(t, "there is room again", func() bool { return agent.Send(rig.Note()).Status == 202 })
+}
+
+func TestOneLockedAccountDelaysNoOther(t *testing.T) {
+	t.Parallel()
+	g := rig.OnPostgres(t, rig.Options{Servers: 1})
+	stuck, free := g.NewAgent(nil), g.NewAgent(nil)
+	intruder, err := g.DB.Begin()
+	rig.Check(t, err)
+	_, err = intruder.Exec(`UPDATE accounts SET email = email WHERE id = $1`, stuck.Account.ID)
+	rig.Check(t, err)
+	waiting := make(chan Response)
+	go func() { waiting <- stuck.Send(rig.Note()) }()
+	rig.Eventually(t, "the send waits for the lock", func() bool {
+		return g.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
+	})
+	free.Queue(rig.Note())
+	rig.Check(t, intruder.Rollback())
+	(<-waiting).Want(202)
+}
+
+func TestClientsThatDoNotReadHoldBoundedMemory(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--buffer-mib", "48"}})
+	agent := g.NewAgent(nil)
+	path := agent.MessagePath(agent.Receive(rig.Letter("large", 10<<20)))
+	conn, err := net.Dial("tcp", g.Servers[0].HTTP())
+	rig.Check(t, err)
+	_, _ = fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n\r\n", path, agent.Key)
+	_, err = conn.Read(make([]byte, 1))
+	rig.Check(t, err)
+	agent.Get(path).Refused(503, "limits_unavailable")
+	rig.Check(t, conn.Close())
+	rig.Eventually(t, "there is room again", func() bool { return agent.Get(path).Status == 200 })
 }

@@ -173,7 +173,9 @@ func TestMailWithAbsurdStructureIsKept(t *testing.T) {
 		}
 		for _, body := range []string{strings.Repeat("--b0\r\nContent-Type: image/png\r\n\r\nx\r\n", 10_000), nested.String()} {
 			raw := mail(body, "Content-Type: multipart/mixed; boundary=b0")
-			agent.Message(agent.Receive(raw)).Is("size_bytes", len(raw)).Is("parsed.truncated", true)
+			id := agent.Receive(raw)
+			agent.Message(id).Is("size_bytes", len(raw)).Is("parsed.truncated", true)
+			forward(agent, id).Refused(413, "payload_too_large")
 		}
 	})
 }

@@ -54,7 +54,6 @@ func TestOutboundGates(t *testing.T) {
 			return agent.Put(path, rig.Plus(rig.Plus(J{}, openProtection), J{part: value}))
 		}
 		with("outbound", J{"gate": J{"policy": "allowlist", "allowlist": []string{"outside.test"}}, "scan": J{}}).Refused(400, "invalid_request")
-		with("outbound", J{"gate": J{}, "scan": J{"sensitivity": "high"}}).Refused(400, "invalid_request")
 		with("holds", J{"ttl_seconds": 604801}).Refused(400, "invalid_request")
 		with("holds", J{"ttl_seconds": 0}).Want(200).Is("holds.ttl_seconds", 0).Is("outbound", defaults)
 		wantEqual(t, "units", account.Get("/v1/account").Int("usage.messages_month"), 3)
@@ -91,6 +90,13 @@ func TestApprovingWithEdits(t *testing.T) {
 
 		approve(agent, agent.Queue(rig.Note(agent.Email)), nil).Want(200).Is("status", "sent").Is("method", "loopback")
 		agent.List("").Items(1)
+
+		approve(agent, agent.Post(agent.Path+"/test", nil).Str("message_id"), J{"text": "In the server's name."}).Refused(400, "invalid_request")
+		agent.Account.SetLimits(J{"max_messages_month": nil})
+		invite := []J{{"filename": "a.ics", "content_type": "text/calendar; method=REQUEST", "data": "eA=="}}
+		approve(agent, agent.Queue(rig.Plus(rig.Note(), J{"text": "the secret", "attachments": invite})), J{"html": "<p>redacted</p>"}).Want(202)
+		wantLacks(t, string(g.Relay.Await(2)[1].Raw), "secret")
+		wantContains(t, string(g.Relay.Mail()[1].Raw), "method=REQUEST")
 	})
 }
 

@@ -271,3 +271,23 @@ func TestNonASCIIRecipientsNeedSMTPUTF8(t *testing.T) {
 		wantEqual(t, "relayed", slices.Contains(g.Relay.Mail()[0].To, "büro@outside.test"), supported)
 	}
 }
+
+func TestOneRecipients530StopsNobodyElse(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, usual)
+	g.Relay.OnRcpt(func(to string) string { return map[string]string{"odd@outside.test": "530 5.7.1 not for you"}[to] })
+	agent := g.NewAgent(nil)
+	agent.Await(agent.Queue(rig.Note("odd@outside.test", "reader@outside.test")), "recipients.1.status", "sent").Is("recipients.0.status", "accepted")
+	wantLacks(t, g.Log(), "relay_rejected_credentials")
+}
+
+func TestARelayOutageDoesNotStrandARecipientHere(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, usual)
+	g.Relay.SetDown(true)
+	sender, full := g.NewAgent(nil), g.NewAgent(J{"max_storage_bytes": 1})
+	sender.Await(sender.Queue(rig.Note()), "delivery_detail", "waiting for the relay")
+	sender.Await(sender.Queue(rig.Note(full.Email, "reader@outside.test")), "recipients.0.detail", "full")
+	full.Account.SetLimits(J{"max_storage_bytes": nil})
+	full.AwaitInbox(1)
+}

@@ -159,3 +159,31 @@ func TestTheAuditBalancesWhileTrafficRuns(t *testing.T) {
 		}
 	})
 }
+
+func TestSendsBehindASlowRelayCanStillBeCancelled(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--relay-connections", "1"}})
+	arrived, resume := stall(t, g, "")
+	agent := g.NewAgent(nil)
+	agent.Queue(rig.Note())
+	<-arrived
+	agent.Queue(rig.Note())
+	agent.Delete(agent.MessagePath(agent.Queue(rig.Note()))).Want(200)
+	agent.Delete(agent.Path + forGood).Want(200)
+	resume()
+	g.Relay.Await(1)
+	wantEqual(t, "billed units", agent.Account.Billed(), 1)
+}
+
+func TestRejectedInboundMailCanBePurged(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		agent.Protect(J{"policy": "allowlist", "action": "block"}, nil, nil)
+		agent.Receive(rig.Letter("unwanted", 5000))
+		agent.Account.Uses("storage_bytes", 5000)
+		path := agent.MessagePath(agent.Get("/v1/events?type=email.blocked").Str("items.0.message_id"))
+		agent.Post(path+"/restore", nil).Refused(404, "not_found")
+		agent.Delete(path + forGood).Want(200)
+		agent.Account.Uses("storage_bytes", 0)
+	})
+}

@@ -47,14 +47,19 @@ type Config struct {
 	AdminKey             string `placeholder:"KEY" help:"The operator's key, which replaces the stored one. By default generated on the first start."`
 	AllowPrivateWebhooks bool   `help:"Allow http, IP literals and private addresses as webhook targets."`
 
-	BufferMiB int        `name:"buffer-mib" default:"256" placeholder:"N" help:"MiB of request bodies and incoming mail held at once; past it the answer is 503 or SMTP 451."`
+	ScreenURL     string        `name:"screen-url" placeholder:"URL" help:"An OpenAI-compatible endpoint, such as https://host/v1, whose model gives screening a second opinion."`
+	ScreenModel   string        `placeholder:"NAME" help:"That model's name."`
+	ScreenKey     string        `placeholder:"KEY" help:"That endpoint's API key."`
+	ScreenTimeout time.Duration `default:"10s" placeholder:"TIME" help:"How long the model may take before the message goes to review."`
+
+	BufferMiB int        `name:"buffer-mib" default:"256" placeholder:"N" help:"MiB held at once for each of request bodies, incoming mail and stored mail being read; past it the answer is 503 or SMTP 451."`
 	LogLevel  slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 	LogFormat string     `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
 }
 
 // Validate checks the flags and puts them in their normal form.
 func (c *Config) Validate() error {
-	for _, text := range []*string{&c.Data, &c.DatabaseURL, &c.HTTP, &c.SMTP, &c.Relay, &c.Hostname, &c.PublicURL, &c.DNS, &c.AdminKey} {
+	for _, text := range []*string{&c.Data, &c.DatabaseURL, &c.HTTP, &c.SMTP, &c.Relay, &c.Hostname, &c.PublicURL, &c.DNS, &c.AdminKey, &c.ScreenURL, &c.ScreenModel, &c.ScreenKey} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, check := range []struct {
@@ -74,6 +79,8 @@ func (c *Config) Validate() error {
 		{"public-url", c.checkPublicURL},
 		{"hostname", c.checkHostname},
 		{"dns", c.checkDNS},
+		{"screen-url", c.checkScreen},
+		{"screen-timeout", func() error { return checkRange(c.ScreenTimeout, 10*time.Millisecond, time.Minute) }},
 		{"admin-key", c.checkAdminKey},
 	} {
 		if err := check.run(); err != nil {
@@ -148,6 +155,16 @@ func (c *Config) checkDNS() error {
 	}
 	if _, err := netip.ParseAddrPort(c.DNS); c.DNS != "" && err != nil {
 		return fmt.Errorf("expected an IP address with an optional port, such as 127.0.0.1:53, not %q", c.DNS)
+	}
+	return nil
+}
+
+func (c *Config) checkScreen() error {
+	if c.ScreenURL+c.ScreenModel+c.ScreenKey == "" {
+		return nil
+	}
+	if u, err := url.Parse(c.ScreenURL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || c.ScreenModel == "" {
+		return errors.New("expected a URL like https://host/v1, together with --screen-model")
 	}
 	return nil
 }

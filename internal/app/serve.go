@@ -107,17 +107,19 @@ func localURL(listener net.Listener) string {
 }
 
 func (s *server) run(ctx context.Context, stop func()) error {
-	budget := intake.NewBudget(int64(s.cfg.BufferMiB) << 20)
+	// Strangers on the SMTP port must not be able to starve the API, so each has buffers of its own.
+	buffer := func() *intake.Budget { return intake.NewBudget(int64(s.cfg.BufferMiB) << 20) }
+	budget := buffer()
 	var sockets sync.WaitGroup
 	web := &http.Server{
-		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Info: api.Info{
+		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: buffer(), Info: api.Info{
 			Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
 		}}),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	mail := smtp.New(smtp.Config{
-		Inbound: s.core.Inbound, Intake: budget, Log: s.log, Hostname: s.cfg.Hostname, TLS: s.tls,
+		Inbound: s.core.Inbound, Intake: buffer(), Log: s.log, Hostname: s.cfg.Hostname, TLS: s.tls,
 		Proxies: s.cfg.SMTPProxies, IdleTimeout: s.cfg.SMTPIdleTimeout,
 		Connections: s.cfg.SMTPConnections, ConnectionsPerAddress: s.cfg.SMTPConnectionsPerAddress,
 	}, s.smtpSocket)

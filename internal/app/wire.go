@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"sync"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/mail/screen"
 
 	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/feed"
@@ -46,6 +50,13 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 			Target: target, Hostname: cfg.Hostname, Connections: cfg.RelayConnections, Dialer: &net.Dialer{Resolver: cfg.resolver()},
 		})
 	}
+	screener := protection.Screener{Log: log}
+	if cfg.ScreenURL != "" {
+		transport := &http.Transport{DialContext: (&net.Dialer{Resolver: cfg.resolver()}).DialContext, IdleConnTimeout: time.Minute}
+		screener.Judge = &screen.Judge{
+			URL: cfg.ScreenURL, Model: cfg.ScreenModel, Key: cfg.ScreenKey, Timeout: cfg.ScreenTimeout, Client: &http.Client{Transport: transport},
+		}
+	}
 	ledger := quota.NewLedger(database)
 	c := &core.Services{Draining: draining, Ledger: ledger, Keys: &access.Authenticator{DB: database, Log: log}}
 	c.Domains = &domain.Service{DB: database, Ledger: ledger, Resolver: cfg.resolver(), SharedDomain: cfg.SharedDomain, Hostname: cfg.Hostname}
@@ -54,12 +65,12 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 	c.Messages = &message.Service{DB: database, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL, Keys: c.Keys, Draining: draining}
 	c.Conversations = &conversation.Service{DB: database}
 	c.Suppressions = &suppression.Service{DB: database, Ledger: ledger}
-	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer}
+	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer, Screener: screener}
 	c.Outbound = &outbound.Service{
-		DB: database, Ledger: ledger, Log: log, Relay: pool, Agents: c.Agents, Domains: c.Domains, Sealer: &s.sealer,
+		DB: database, Ledger: ledger, Log: log, Relay: pool, Agents: c.Agents, Domains: c.Domains, Sealer: &s.sealer, Screener: screener,
 		SharedDomain: cfg.SharedDomain, PlainReturnPath: cfg.ReturnPath == "agent", Draining: draining,
 	}
-	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound}
+	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound, Sealer: &s.sealer, Log: log, PublicURL: cfg.PublicURL}
 	c.Trash = &trash.Service{DB: database, Ledger: ledger}
 	c.Events, c.Feeds = &event.Service{DB: database}, &feed.Service{DB: database, Keys: c.Keys}
 	c.Webhooks = &webhook.Service{DB: database, Ledger: ledger, Log: log, Guard: webhook.Guard{Resolver: cfg.resolver(), AllowPrivate: cfg.AllowPrivateWebhooks}}
@@ -73,6 +84,11 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 	running.Go(func() { s.core.Outbound.Work(ctx) })
 	running.Go(func() { s.core.Webhooks.Work(ctx) })
+	running.Go(func() {
+		held, leave := s.db.Subscribe(message.NoticesTopic)
+		defer leave()
+		background.Loop(ctx, s.log, "tell owners of holds", held, s.core.Reviews.Notify)
+	})
 	for task, step := range map[string]background.Step{
 		"fire scheduled sends": s.core.Outbound.FireDue,
 		"expire holds":         s.core.Reviews.ExpireDue,

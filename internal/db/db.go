@@ -53,6 +53,7 @@ type engine interface {
 
 type transaction interface {
 	lockName(name string) []statement
+	hurry() []statement
 	run(ctx context.Context, batch []statement) error
 	commit(ctx context.Context, batch []statement) error
 	// end rolls back whatever is uncommitted and gives up the connection.

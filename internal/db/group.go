@@ -114,5 +114,5 @@ func (g *Group[R]) commitSafely(ctx context.Context, requests []R) (verdicts []e
 // mayBeOneRequestsFault reports whether the batch was rolled back and others in it could succeed alone.
 func mayBeOneRequestsFault(err error) bool {
 	cause := CauseOf(err)
-	return cause == "" || cause == Locked || cause == DiskFull
+	return cause == "" || cause == DiskFull
 }

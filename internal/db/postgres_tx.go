@@ -39,6 +39,8 @@ func (*postgresTx) lockName(name string) []statement {
 	return []statement{{sql: `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, args: []any{name}}}
 }
 
+func (*postgresTx) hurry() []statement { return []statement{{sql: `SET LOCAL lock_timeout = '1s'`}} }
+
 func (tx *postgresTx) run(ctx context.Context, batch []statement) error {
 	ctx, cancel := withCallTimeout(ctx)
 	defer cancel()

@@ -141,6 +141,8 @@ type sqliteTx struct {
 
 func (*sqliteTx) lockName(string) []statement { return nil }
 
+func (*sqliteTx) hurry() []statement { return nil }
+
 func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
 	for _, s := range batch {
 		if err := tx.engine.writes.run(ctx, s); err != nil {

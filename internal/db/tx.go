@@ -81,6 +81,9 @@ func (tx *Tx) LockName(name string) {
 	tx.queued = append(tx.queued, tx.inner.lockName(name)...)
 }
 
+// Hurry has the transaction fail with the cause Locked rather than wait long for a row.
+func (tx *Tx) Hurry() { tx.queued = append(tx.queued, tx.inner.hurry()...) }
+
 // Flush runs the queued statements. After an error the transaction runs nothing more.
 func (tx *Tx) Flush(ctx context.Context) error {
 	if tx.failed == nil && len(tx.queued) > 0 {

@@ -152,7 +152,7 @@ func (a Agent) AwaitInbox(n int) Response {
 func (a Agent) Protect(inbound, outbound, holds J) {
 	a.G.T.Helper()
 	direction := func(gate J) J { return J{"gate": Plus(J{}, gate), "scan": J{}} }
-	a.Account.Put(a.Path+"/protection", J{"inbound": direction(inbound), "outbound": direction(outbound), "holds": Plus(J{}, holds)}).Want(200)
+	a.Account.Put(a.Path+"/protection", J{"inbound": direction(inbound), "outbound": direction(outbound), "holds": Plus(J{"suppress_notifications": true}, holds)}).Want(200)
 }
 
 // HoldEverything has every send of the agent wait for review.

@@ -31,6 +31,9 @@ type Agent struct {
 	AccountID string `json:"-"`
 	// Purging is set once a permanent deletion has begun.
 	Purging bool `json:"-"`
+	// The scans are known without the rest of the protection, because they run before the transaction.
+	ScansInbound  bool `json:"-"`
+	ScansOutbound bool `json:"-"`
 
 	Email            string     `json:"email"`
 	Name             string     `json:"name"`
@@ -44,11 +47,11 @@ type Agent struct {
 // Scope returns the agent's place in the ledger.
 func (a Agent) Scope() quota.Scope { return quota.Scope{AccountID: a.AccountID, Agent: a.Email} }
 
-const columns = `id, account_id, email, name, registered_domain, created_at, deleted_at, purging`
+const columns = `id, account_id, email, name, registered_domain, created_at, deleted_at, purging, scans_inbound, scans_outbound`
 
 func (a *Agent) scan(row db.Row, more ...any) error {
 	err := row.Scan(append([]any{&a.ID, &a.AccountID, &a.Email, &a.Name, &a.RegisteredDomain,
-		&a.CreatedAt, &a.DeletedAt, &a.Purging}, more...)...)
+		&a.CreatedAt, &a.DeletedAt, &a.Purging, &a.ScansInbound, &a.ScansOutbound}, more...)...)
 	// An agent is made only on a verified domain, which then cannot be deleted.
 	a.Domain, a.DomainVerified = address.DomainOf(a.Email), true
 	return err

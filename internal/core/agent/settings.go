@@ -67,7 +67,8 @@ func (s *Service) Protection(ctx context.Context, owner access.Owner, email stri
 func (s *Service) PutProtection(ctx context.Context, owner access.Owner, email string, p protection.Protection) (protection.Protection, error) {
 	p, invalid := p.Checked()
 	_, err := s.change(ctx, owner, email, func(tx *db.Tx, a *Agent) error {
-		tx.Exec(`UPDATE agents SET protection = $2 WHERE id = $1`, a.ID, db.JSON(p))
+		tx.Exec(`UPDATE agents SET protection = $2, scans_inbound = $3, scans_outbound = $4 WHERE id = $1`,
+			a.ID, db.JSON(p), p.Inbound.Scan.IsOn(), p.Outbound.Scan.IsOn())
 		return invalid
 	})
 	return p, err

@@ -31,3 +31,12 @@ func (s *Service) Shared(ctx context.Context, _ access.Operator) (Domain, error)
 	}
 	return s.view(c), err
 }
+
+// SignAsServer signs the server's own mail with the shared domain's key, if that is in DNS.
+func (s *Service) SignAsServer(ctx context.Context, raw []byte) ([]byte, error) {
+	c, err := s.sharedClaim(ctx, s.DB)
+	if err != nil || c.key.status != sendingVerified {
+		return raw, err
+	}
+	return s.Sign(ctx, c.key.id, raw)
+}

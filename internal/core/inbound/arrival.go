@@ -26,6 +26,7 @@ type Arrival struct {
 	key, digest    string
 	envelopeFrom   string
 	verifiedDomain string
+	screened       protection.Report
 	facts          message.Facts
 }
 
@@ -52,10 +53,19 @@ func read(mail *parse.Mail, sizeBytes int) *Arrival {
 }
 
 // FromAgent reads mail that was sent on this server, whose sender we vouch for ourselves.
-func FromAgent(raw []byte) *Arrival {
-	a := read(parse.Read(raw), len(raw))
+func FromAgent(ctx context.Context, screener protection.Screener, raw []byte, recipients ...agent.Agent) *Arrival {
+	mail := parse.Read(raw)
+	a := read(mail, len(raw))
+	a.screen(ctx, screener, mail, recipients)
 	a.envelopeFrom, a.verifiedDomain = a.template.HeaderFrom, address.DomainOf(a.template.HeaderFrom)
 	return a
+}
+
+// screen looks at the content once, if any recipient wants that.
+func (a *Arrival) screen(ctx context.Context, screener protection.Screener, mail *parse.Mail, recipients []agent.Agent) {
+	if slices.ContainsFunc(recipients, func(a agent.Agent) bool { return a.ScansInbound }) {
+		a.screened = screener.Inbound(ctx, mail)
+	}
 }
 
 // Copy is an arrival on its way into one inbox.
@@ -63,18 +73,21 @@ type Copy struct {
 	*Arrival
 	to     Recipient
 	thread conversation.Thread
-	terms  []string
+	// answers is the thread that it refers to, which a sender in the same account can overrule.
+	answers conversation.Thread
+	terms   []string
 
 	agent     *agent.Current
 	stored    *bool
-	followUps *FollowUps
+	followUps []*FollowUps
 }
 
 // For prepares the copy for one recipient. It joins conversationID, or else the thread that it refers to.
 func (a *Arrival) For(ctx context.Context, q db.Querier, to Recipient, conversationID string) (c *Copy, err error) {
-	c = &Copy{Arrival: a, to: to, thread: conversation.Thread{ID: conversationID}, terms: message.Terms(to.Agent.ID, a.words)}
-	if conversationID == "" {
-		c.thread, err = conversation.Find(ctx, q, to.Agent.ID, a.references)
+	c = &Copy{Arrival: a, to: to, terms: message.Terms(to.Agent.ID, a.words)}
+	c.answers, err = conversation.Find(ctx, q, to.Agent.ID, a.references)
+	if c.thread = c.answers; conversationID != "" && conversationID != c.answers.ID {
+		c.thread = conversation.Thread{ID: conversationID}
 	}
 	return c, err
 }
@@ -85,7 +98,7 @@ func (c *Copy) AccountID() string { return c.to.Agent.AccountID }
 // Load queues the reads that storing the copy needs.
 func (c *Copy) Load(tx *db.Tx) {
 	agentID := c.to.Agent.ID
-	c.agent, c.stored, c.followUps = agent.Load(tx, agentID), new(bool), LoadFollowUps(tx, agentID, c.thread.ID)
+	c.agent, c.stored, c.followUps = agent.Load(tx, agentID), new(bool), []*FollowUps{LoadFollowUps(tx, agentID, c.thread.ID), LoadFollowUps(tx, agentID, c.answers.ID)}
 	if c.digest != "" {
 		c.stored = db.Shared(tx, agentID+c.digest, func(stored *bool) {
 			tx.Load(func(row db.Row) error { return row.Scan(stored) },
@@ -107,33 +120,23 @@ func (c *Copy) Store(b *quota.Book, content message.Content) *message.Message {
 	m.Envelope.From, m.Envelope.DeliveredTo, m.Envelope.VerifiedDomain = c.envelopeFrom, address.Key(c.to.Address), c.verifiedDomain
 
 	dnsFailed := c.facts.Authentication != nil && c.facts.Authentication.DMARC.Status == auth.DMARCTempError
-	verdict := c.agent.Protection.Inbound.Gate.JudgeSender(m.HeaderFrom, c.verifiedDomain, dnsFailed)
-	reason := message.HoldReason{Type: "gate", Code: "sender_gate", Summary: verdict.Reason}
-	switch verdict.Action {
-	case protection.Block:
-		// Hidden, and in the trash, which frees its storage in time.
-		m.Box, m.DeletedAt, m.Review = message.Hidden, &b.Now, message.Review{Status: message.Blocked, Hold: &reason}
-	case protection.Review:
-		m.Box = message.Hidden
-		m.Hold(b.Now.Add(c.agent.Protection.Holds.TTL()), reason)
-	case protection.Flag, protection.Pass:
-		m.Review.FlagReason = verdict.Reason
-	}
+	rules := c.agent.Protection
+	m.Heed(b.Now, rules.Inbound.Gate.JudgeSender(m.HeaderFrom, c.verifiedDomain, dnsFailed).With(rules.Inbound.Scan.Judge(c.screened)), rules.Holds)
 	content.Authentication, content.Terms, content.Key, content.Digest = c.facts.Authentication, c.terms, c.key, c.digest
 	m.CreatedAt = b.Now
 	if m.Box == message.Hidden {
-		m.EmitHold(b, c.facts)
+		m.ReportHold(b, c.facts, rules.Holds)
 	} else {
 		m.Envelope.EventID = m.Emit(b, event.Received, message.EventDetail{Inbound: c.facts})
 	}
 	if m.Review.FlagReason != "" {
-		m.Emit(b, event.Flagged, message.EventDetail{Reason: m.Review.FlagReason, Policy: string(c.agent.Protection.Inbound.Gate.Policy), Inbound: c.facts})
+		m.Emit(b, event.Flagged, message.EventDetail{Reason: m.Review.FlagReason, Policy: string(rules.Inbound.Gate.Policy), Inbound: c.facts})
 	}
 	message.Insert(b, m, content)
 	*c.stored = true
-	if m.Box != message.Hidden {
-		c.thread.Join(b)
-		c.followUps.AnsweredBy(b, m)
+	c.thread.Join(b)
+	for _, followUps := range c.followUps {
+		followUps.AnsweredBy(b, m)
 	}
 	return m
 }

@@ -2,11 +2,14 @@
 package inbound
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
+
+	"github.com/postmeter/postmeter/internal/core/protection"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/bounce"
@@ -30,13 +33,20 @@ const (
 // ErrSeparately defers a recipient to a transaction of its own, so that DATA has one verdict.
 var ErrSeparately = errors.New("the recipient needs a transaction of its own")
 
+// ErrNotice refuses a notice of ours that has been forwarded to an agent, who could approve itself with it.
+var ErrNotice = errors.New("the message is, or refers to, a review notice")
+
+// NoticeMark is in the Message-ID and References of every notice, and so of its forwards and replies.
+func NoticeMark(sealer *seal.Sealer) string { return sealer.MAC("notice", "")[:20] }
+
 // Service receives mail from SMTP.
 type Service struct {
-	DB      *db.DB
-	Ledger  *quota.Ledger
-	Agents  *agent.Service
-	Checker *auth.Checker
-	Sealer  *seal.Sealer
+	DB       *db.DB
+	Ledger   *quota.Ledger
+	Agents   *agent.Service
+	Checker  *auth.Checker
+	Screener protection.Screener
+	Sealer   *seal.Sealer
 }
 
 // Recipient is an agent and the address by which it was reached.
@@ -92,6 +102,9 @@ func (s *Service) lookUp(ctx context.Context, to string) (agent.Agent, *bounce.P
 // Receive stores a copy for every recipient, or for none. A report on mail that we sent is recorded
 // on that mail instead.
 func (s *Service) Receive(ctx context.Context, envelope Envelope, raw []byte) error {
+	if bytes.Contains(raw, []byte(NoticeMark(s.Sealer))) {
+		return ErrNotice
+	}
 	mail := parse.Read(raw)
 	if envelope.returnPath != nil {
 		if recorded, err := s.recordReport(ctx, envelope.recipients[0].Agent, *envelope.returnPath, mail.Report()); recorded || err != nil {
@@ -99,6 +112,11 @@ func (s *Service) Receive(ctx context.Context, envelope Envelope, raw []byte) er
 		}
 	}
 	arrival := s.authenticate(ctx, envelope, mail, raw)
+	agents := make([]agent.Agent, len(envelope.recipients))
+	for i, r := range envelope.recipients {
+		agents[i] = r.Agent
+	}
+	arrival.screen(ctx, s.Screener, mail, agents)
 	copies := make([]*Copy, len(envelope.recipients))
 	for i, r := range envelope.recipients {
 		var err error

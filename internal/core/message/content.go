@@ -7,6 +7,8 @@ import (
 	"hash/fnv"
 	"strconv"
 
+	"github.com/postmeter/postmeter/internal/core/room"
+
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
@@ -76,7 +78,11 @@ func ContentOf(ctx context.Context, q db.Querier, messageID string) (Content, er
 		err = row.Scan(db.JSON(&c.Authentication), &c.Raw)
 		return c, err
 	}, `SELECT authentication, raw FROM raw_messages WHERE message_id = $1`, messageID)
-	return content, fault.OrNotFound(err, "message")
+	if err != nil {
+		return content, fault.OrNotFound(err, "message")
+	}
+	// The bytes, their text and an answer made of both.
+	return content, room.Take(ctx, 4*int64(len(content.Raw)))
 }
 
 // Raw returns a message's bytes.

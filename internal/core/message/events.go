@@ -129,15 +129,6 @@ func (m *Message) Emit(b *quota.Book, kind event.Type, detail EventDetail) strin
 	return b.Emit(kind, about, m.EventData(detail))
 }
 
-// EmitHold records that the message was held or blocked.
-func (m *Message) EmitHold(b *quota.Book, facts Facts) {
-	kind, detail := event.Blocked, EventDetail{Reason: m.Review.Hold.Summary, ReasonSource: m.Review.Hold.Code, Inbound: facts}
-	if m.Stage == Held {
-		kind, detail.ApprovalExpiresAt = event.ReviewRequested, m.GiveUpAt
-	}
-	m.Emit(b, kind, detail)
-}
-
 func (m *Message) emitOutcome(b *quota.Book, cancelled bool) {
 	if m.Left() {
 		m.Emit(b, event.Sent, EventDetail{})

@@ -77,41 +77,10 @@ type Envelope struct {
 	EventID string `json:"event_id,omitempty"`
 }
 
-// ReviewStatus is where a held message stands.
-type ReviewStatus string
-
-// The review statuses.
-const (
-	PendingReview   ReviewStatus = "pending_review"
-	Approved        ReviewStatus = "sent"
-	Released        ReviewStatus = "review_approved" // of inbound mail
-	Blocked         ReviewStatus = "blocked"
-	Rejected        ReviewStatus = "review_rejected"
-	ExpiredApproved ReviewStatus = "review_expired_approved"
-	ExpiredRejected ReviewStatus = "review_expired_rejected"
-)
-
-// Review is what the gates, and then a reviewer, decided.
-type Review struct {
-	FlagReason      string       `json:"flag_reason,omitempty"`
-	Status          ReviewStatus `json:"status,omitempty"`
-	Hold            *HoldReason  `json:"hold,omitempty"`
-	Edited          bool         `json:"edited,omitempty"`
-	RejectionReason string       `json:"rejection_reason,omitempty"`
-	DecidedAt       *time.Time   `json:"decided_at,omitempty"`
-}
-
-// HoldReason is why a message was held.
-type HoldReason struct {
-	Type    string `json:"type"`
-	Code    string `json:"code"`
-	Summary string `json:"summary"`
-}
-
 // IsDraft reports whether an outbound message is held or was rejected, and so has never been sent.
 func (m *Message) IsDraft() bool {
 	status := m.Review.Status
-	return m.Box == Outbound && (status == PendingReview || status == Rejected || status == ExpiredRejected)
+	return m.Box == Outbound && (status == PendingReview || status == Blocked || status == Rejected || status == ExpiredRejected)
 }
 
 // Queued reports whether the message holds reserved units.
@@ -126,12 +95,6 @@ func (m *Message) WaitFor(stage Stage, due time.Time) { m.Stage, m.DueAt, m.Leas
 // Finish takes the message out of the queue.
 func (m *Message) Finish() {
 	m.Stage, m.DueAt, m.GiveUpAt, m.Lease, m.Delivery.DeferredUntil = Done, nil, nil, "", nil
-}
-
-// Hold has the message wait for a reviewer.
-func (m *Message) Hold(until time.Time, reason HoldReason) {
-	m.WaitFor(Held, until)
-	m.GiveUpAt, m.Review.Status, m.Review.Hold = &until, PendingReview, &reason
 }
 
 // Scope returns the place in the ledger of the message's agent.

@@ -50,6 +50,7 @@ type MessageView struct { //nolint:revive // the name is the schema's in the Ope
 	Bcc               []string             `json:"bcc,omitempty"`
 	Recipients        []RecipientStatus    `json:"recipients,omitempty" doc:"On outbound mail, how each recipient stands."`
 	HoldReason        *HoldReason          `json:"hold_reason,omitempty"`
+	Protection        []Finding            `json:"protection,omitempty" doc:"What the gates and scans noticed."`
 	ApprovalExpiresAt *time.Time           `json:"approval_expires_at,omitempty"`
 	RejectionReason   string               `json:"rejection_reason,omitempty"`
 	Authentication    *auth.Authentication `json:"authentication" doc:"Null unless the message came by SMTP."`
@@ -138,7 +139,7 @@ func (m *Message) View(content Content) MessageView {
 	mail := parse.Read(content.Raw)
 	v := MessageView{
 		MessageSummary: m.Summary(), Bcc: m.Envelope.Bcc, Recipients: m.RecipientStatuses(), Authentication: content.Authentication,
-		HoldReason: m.Review.Hold, RejectionReason: m.Review.RejectionReason, Attachments: Attachments(mail),
+		HoldReason: m.Review.Hold, Protection: m.Review.Findings, RejectionReason: m.Review.RejectionReason, Attachments: Attachments(mail),
 	}
 	if m.Stage == Held {
 		v.ApprovalExpiresAt = m.GiveUpAt

@@ -41,6 +41,7 @@ type Service struct {
 	Relay        *relay.Pool // nil if mail cannot leave
 	Agents       *agent.Service
 	Domains      *domain.Service
+	Screener     protection.Screener
 	Sealer       *seal.Sealer
 	SharedDomain string
 	// PlainReturnPath sends from the agent's own address, which leaves bounces untracked.
@@ -73,7 +74,7 @@ func (s *Service) Test(ctx context.Context, caller access.Caller, email string, 
 	}
 	return s.submit(ctx, sender, message.TypeTest, func() (draft, error) {
 		return draft{Message: compose.Message{
-			From:    address.Mailbox{Name: "Postmeter", Address: "noreply@" + s.SharedDomain},
+			From:    s.ownMailbox(),
 			To:      []address.Mailbox{{Name: sender.Name, Address: sender.Email}},
 			Subject: "Test message from Postmeter",
 			Text:    "This is the test message that you asked for. " + sender.Email + " can receive mail.\n",
@@ -149,17 +150,16 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	if p.pace != "" {
 		paces = append(paces, p.pace)
 	}
-	verdict := sender.Protection.Outbound.Gate.JudgeRecipients(m.Delivery.Addresses(), sender.Domain, sender.RegisteredDomain)
+	rules := sender.Protection
+	verdict := rules.Outbound.Gate.JudgeRecipients(m.Delivery.Addresses(), sender.Domain, sender.RegisteredDomain).With(rules.Outbound.Scan.Judge(p.screened))
+	m.Heed(b.Now, verdict, rules.Holds)
 	var err error
-	reason := message.HoldReason{Type: "gate", Code: "recipient_gate", Summary: verdict.Reason}
 	switch verdict.Action {
 	case protection.Block:
-		return block(b, sender, m, reason)
+		return block(b, sender, m)
 	case protection.Review:
 		err = park(b, sender, m, m.SizeBytes, paces...)
-		m.Hold(b.Now.Add(sender.Protection.Holds.TTL()), reason)
 	case protection.Flag, protection.Pass:
-		m.Review.FlagReason = verdict.Reason
 		err = launch(b, sender, m, m.SizeBytes, paces...)
 	}
 	if err != nil {
@@ -167,7 +167,7 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	}
 	message.Insert(b, m, p.content)
 	if m.Stage == message.Held {
-		m.EmitHold(b, message.Facts{})
+		m.ReportHold(b, message.Facts{}, rules.Holds)
 	}
 	p.thread.Join(b)
 	p.deliverOwnCopy(b, m)
@@ -175,13 +175,13 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 }
 
 // block stores only an event. That counts against the agent's rate, so that events cannot pile up without bound.
-func block(b *quota.Book, sender *agent.Current, m *message.Message, reason message.HoldReason) error {
+func block(b *quota.Book, sender *agent.Current, m *message.Message) error {
 	if err := park(b, sender, m, 0, quota.Parking); err != nil {
 		return err
 	}
-	m.ID, m.Review = strings.Replace(m.ID, "msg_", "msgblk_", 1), message.Review{Status: message.Rejected, Hold: &reason}
-	m.EmitHold(b, message.Facts{})
-	return fault.BlockedByPolicy.New("%s", reason.Summary)
+	m.ID = strings.Replace(m.ID, "msg_", "msgblk_", 1)
+	m.ReportHold(b, message.Facts{}, sender.Protection.Holds)
+	return fault.BlockedByPolicy.New("%s", m.Review.Hold.Summary)
 }
 
 func checkSchedule(m *message.Message, now time.Time) error {

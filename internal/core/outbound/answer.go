@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"html"
+	"maps"
 	"mime"
 	"regexp"
 	"slices"
@@ -197,6 +198,9 @@ func (r ForwardRequest) draft(o original) (draft, error) {
 	if err != nil {
 		return d, err
 	}
+	if err := requireWhole(o.mail, o.SizeBytes); err != nil {
+		return d, err
+	}
 	d.dropRepeats(o.AgentEmail)
 	d.Subject = prefixed(forwardPrefix, "Fwd: ", o.Subject, "(no subject)")
 	header := "---------- Forwarded message ----------\nFrom: " + spell(o.mail.From) + "\nDate: " + o.date() +
@@ -215,14 +219,21 @@ func (r ForwardRequest) draft(o original) (draft, error) {
 	return d, nil
 }
 
+// requireWhole refuses to write out again a message of which only a part could be read.
+func requireWhole(mail *parse.Mail, sizeBytes int64) error {
+	if !mail.Truncated {
+		return nil
+	}
+	return fault.PayloadTooLarge.New("the message has more text or parts than can be read, so a part would be lost; attach its raw_message instead").
+		With(fault.PayloadTooLargeDetails{Scope: "composed_message", ActualBytes: sizeBytes, MaxBytes: parse.MaxHTMLBytes})
+}
+
 // carried returns a stored message's attachments, fit to be sent again.
 func carried(mail *parse.Mail) []compose.Attachment {
 	files := make([]compose.Attachment, len(mail.Attachments))
 	for i, a := range mail.Attachments {
-		parameters := map[string]string{}
-		if a.Charset != "" {
-			parameters["charset"] = a.Charset
-		}
+		parameters := map[string]string{"charset": a.Charset, "method": a.Method}
+		maps.DeleteFunc(parameters, func(_, value string) bool { return value == "" })
 		contentType := mime.FormatMediaType(a.ContentType, parameters)
 		if !strings.Contains(contentType, "/") || len(contentType) > maxFilenameBytes || strings.HasPrefix(contentType, "multipart/") {
 			contentType = "application/octet-stream"

@@ -20,11 +20,13 @@ const (
 	// leaseTime, plus a poll, is how long a dead server's work waits.
 	leaseTime     = 15 * time.Second
 	renewInterval = 4 * time.Second
+	// staleAfter is how long what came with a lease is trusted.
+	staleAfter = 500 * time.Millisecond
 	// inlineBytes is the size up to which a message's bytes come with its lease.
 	inlineBytes = 64 << 10
 )
 
-var errWithdrawn = errors.New("the lease ran out or the server is stopping")
+var errWithdrawn = errors.New("the lease is gone, the agent was deleted or the server is stopping")
 
 // job is a leased message.
 type job struct {
@@ -35,6 +37,7 @@ type job struct {
 	screen     *suppression.Screen
 	// heldUntil is, by this process's own clock, a time at which the lease is surely still ours.
 	heldUntil time.Time
+	takenAt   time.Time
 }
 
 // leases are the jobs that this process holds.
@@ -53,7 +56,7 @@ func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyE
 	heldUntil := time.Now().Add(leaseTime)
 	err = l.db.Write(ctx, func(tx *db.Tx) error {
 		jobs, err = db.All(ctx, tx, func(row db.Row) (*job, error) {
-			j := &job{Message: &message.Message{}, heldUntil: heldUntil}
+			j := &job{Message: &message.Message{}, heldUntil: heldUntil, takenAt: time.Now()}
 			return j, j.ScanWith(row, &j.raw, &j.agentLive, &j.signingKey)
 		}, `WITH due AS MATERIALIZED (
 				SELECT id FROM messages WHERE stage = $1 AND due_at <= (SELECT now FROM clock) `+condition+`
@@ -129,16 +132,23 @@ func (l *leases) forget(j *job) {
 	delete(l.held, j)
 }
 
-// begin returns a job's bytes if work on it may start: another server may have a job whose lease
-// could not be renewed.
+// begin returns a job's bytes if work on it may still start.
 func (l *leases) begin(ctx context.Context, j *job) ([]byte, error) {
 	l.mu.Lock()
 	lapsed := time.Now().After(j.heldUntil)
 	l.mu.Unlock()
-	switch {
-	case lapsed || ctx.Err() != nil:
+	if lapsed || ctx.Err() != nil {
 		return nil, errWithdrawn
-	case j.raw != nil:
+	}
+	if time.Since(j.takenAt) > staleAfter {
+		switch still, err := message.Select(ctx, l.db, `id = $1 AND lease = $2 AND `+message.AgentIsLive, j.ID, j.Lease); {
+		case err != nil:
+			return nil, err
+		case len(still) == 0:
+			return nil, errWithdrawn
+		}
+	}
+	if j.raw != nil {
 		return j.raw, nil
 	}
 	return message.Raw(ctx, l.db, j.ID)

@@ -3,6 +3,8 @@ package outbound
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/inbound"
@@ -19,7 +21,7 @@ func (w *worker) deliverLocally(life lifetimes, j *job) settlement {
 		return settlement{}
 	}
 	outcome := settlement{
-		bytes: int(j.SizeBytes) * len(copies),
+		bytes: int(j.SizeBytes) * len(copies), relayDown: w.health.isDown(),
 		load: func(tx *db.Tx) {
 			for _, c := range copies {
 				c.Load(tx)
@@ -53,7 +55,7 @@ func (w *worker) prepareCopies(ctx context.Context, j *job) (map[string]*inbound
 	if err != nil {
 		return nil, err
 	}
-	arrival := inbound.FromAgent(raw)
+	arrival := inbound.FromAgent(ctx, w.Screener, raw, slices.Collect(maps.Values(agents))...)
 	byAddress, byAgent := map[string]*inbound.Copy{}, map[string]*inbound.Copy{}
 	for _, place := range j.targets() {
 		to := j.Delivery.Recipients[place].Address
@@ -90,7 +92,7 @@ func deliverCopy(b *quota.Book, m *message.Message, c *inbound.Copy) (message.St
 }
 
 func (w *worker) logSetback(j *job, err error) {
-	if !errors.Is(err, errWithdrawn) {
+	if !errors.Is(err, errWithdrawn) && !errors.Is(err, context.Canceled) {
 		fault.From(err).Log(w.Log, "could not begin a delivery", "message_id", j.ID)
 	}
 }

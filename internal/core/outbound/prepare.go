@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/protection"
+
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/suppression"
@@ -27,6 +30,7 @@ type Prepared struct {
 	template message.Message
 	content  message.Content
 	sendAt   *time.Time
+	screened protection.Report
 	edited   bool
 	// thread is the conversation that a reply joins, and pace the count of replies there.
 	thread conversation.Thread
@@ -57,7 +61,11 @@ func (s *Service) prepareNew(ctx context.Context, sender agent.Agent, kind messa
 	if d.Date = time.Now(); d.sendAt != nil && d.sendAt.After(d.Date) {
 		d.Date = *d.sendAt
 	}
-	return s.prepare(ctx, m, d, d.Bytes())
+	p, err := s.prepare(ctx, sender, m, d, d.Bytes())
+	if err == nil && sender.ScansOutbound {
+		p.screened = s.Screener.Outbound(ctx, parse.Read(p.content.Raw))
+	}
+	return p, err
 }
 
 // Revise prepares a held message for leaving. Without edits, the very bytes that were reviewed leave.
@@ -66,8 +74,15 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 	if err != nil {
 		return nil, err
 	}
-	d := reopen(held, parse.Read(raw))
+	mail := parse.Read(raw)
+	d := reopen(held, mail)
 	if !edits.IsEmpty() {
+		if held.Delivery.Type == message.TypeTest {
+			return nil, fault.Invalid("body", "a test message speaks in the server's name and cannot be edited")
+		}
+		if err := requireWhole(mail, held.SizeBytes); err != nil {
+			return nil, err
+		}
 		if err := d.apply(edits); err != nil {
 			return nil, err
 		}
@@ -76,7 +91,11 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 		}
 		raw = d.Bytes()
 	}
-	p, err := s.prepare(ctx, *held, d, raw)
+	sender, err := agent.Resolve(ctx, s.DB, access.Caller{AccountID: held.AccountID}, held.AgentEmail)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.prepare(ctx, sender, *held, d, raw)
 	if err == nil {
 		p.edited = !edits.IsEmpty()
 	}
@@ -111,7 +130,7 @@ func reopen(m *message.Message, mail *parse.Mail) draft {
 	return d
 }
 
-func (s *Service) prepare(ctx context.Context, m message.Message, d draft, raw []byte) (*Prepared, error) {
+func (s *Service) prepare(ctx context.Context, sender agent.Agent, m message.Message, d draft, raw []byte) (*Prepared, error) {
 	recipients, err := s.route(ctx, d.distinctRecipients())
 	if err != nil {
 		return nil, err
@@ -134,8 +153,8 @@ func (s *Service) prepare(ctx context.Context, m message.Message, d draft, raw [
 		p.thread = d.answers
 	}
 	if m.Delivery.Loopback {
-		self := inbound.Recipient{Agent: agent.Agent{ID: m.AgentID, AccountID: m.AccountID}, Address: m.AgentEmail}
-		p.ownCopy, err = inbound.FromAgent(raw).For(ctx, s.DB, self, m.ConversationID)
+		self := inbound.Recipient{Agent: sender, Address: m.AgentEmail}
+		p.ownCopy, err = inbound.FromAgent(ctx, s.Screener, raw, sender).For(ctx, s.DB, self, m.ConversationID)
 	}
 	return p, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/bounce"
@@ -18,8 +19,10 @@ const (
 	// What the operator's relay is, and what is wrong with it, is for the log and not for accounts.
 	waitingForRelay = "waiting for the relay, which is unavailable"
 
-	maxProbeInterval = 10 * time.Second
-	expiryInterval   = 2 * time.Second
+	jobsPerConnection = 16
+	quickHandOver     = 40 * time.Millisecond
+	maxProbeInterval  = 10 * time.Second
+	expiryInterval    = 2 * time.Second
 )
 
 // handOver gives the relay a copy for each outside recipient, under that recipient's own return path.
@@ -32,7 +35,9 @@ func (w *worker) handOver(life lifetimes, j *job) settlement {
 			envelopes[i].From = bounce.ReturnPath(w.Sealer, j.Message, place)
 		}
 	}
+	var started time.Time
 	outcomes, err := w.Relay.Send(life.handingOver, envelopes, func() ([]byte, error) {
+		started = time.Now()
 		raw, err := w.leases.begin(life.starting, j)
 		if err != nil {
 			return nil, err
@@ -47,6 +52,7 @@ func (w *worker) handOver(life lifetimes, j *job) settlement {
 		w.logSetback(j, err)
 	} else {
 		w.health.worked()
+		w.health.quick.Store(time.Since(started) < quickHandOver)
 	}
 	if len(outcomes) > 0 {
 		outcome.record = func(_ *quota.Book, m *message.Message) {
@@ -80,6 +86,8 @@ type relayHealth struct {
 	pool *relay.Pool
 	log  *slog.Logger
 
+	quick atomic.Bool // whether the last hand-over was
+
 	mu        sync.Mutex
 	failures  int // since a message last got an answer
 	down      bool
@@ -87,11 +95,22 @@ type relayHealth struct {
 	expiredAt time.Time
 }
 
-func (h *relayHealth) connections() int {
-	if h.pool == nil {
-		return 1
+// capacity is how many messages to hold leases on. A quick relay needs several for each connection
+// to stay busy. Behind a slow one they would only wait, where they can no longer be cancelled.
+func (h *relayHealth) capacity() int {
+	switch {
+	case h.pool == nil:
+		return jobsPerConnection
+	case h.quick.Load():
+		return jobsPerConnection * h.pool.Connections()
 	}
 	return h.pool.Connections()
+}
+
+func (h *relayHealth) isDown() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.down
 }
 
 // usable reports whether to lease messages for the relay, probing it if one is due.

@@ -9,6 +9,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/postmeter/postmeter/internal/mail/parse"
+	"github.com/postmeter/postmeter/internal/mail/parse/htmltext"
+
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/mail/address"
@@ -64,7 +67,7 @@ type Edits struct {
 	Bcc         []Mailbox    `json:"bcc,omitempty"`
 	Subject     *string      `json:"subject,omitempty" maxLength:"2000"`
 	Text        *string      `json:"text,omitempty" maxLength:"1048576" doc:"Given without html, it also removes the draft's HTML."`
-	HTML        *string      `json:"html,omitempty" maxLength:"1048576"`
+	HTML        *string      `json:"html,omitempty" maxLength:"1048576" doc:"Given without text, it also replaces the draft's text."`
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
@@ -142,6 +145,9 @@ func (d *draft) apply(e Edits) (err error) {
 	}
 	if e.HTML != nil {
 		d.HTML = *e.HTML
+	}
+	if e.Text == nil && e.HTML != nil && d.HTML != "" {
+		d.Text = htmltext.Render(d.HTML, htmltext.Limits{TextBytes: parse.MaxTextBytes}).Text // likewise
 	}
 	if e.Attachments != nil {
 		d.Attachments, err = decodeAttachments(e.Attachments)

@@ -3,6 +3,7 @@ package outbound
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/suppression"
@@ -21,8 +22,6 @@ const (
 	localJobs = 64
 	// localBytes bounds the mail that local deliveries hold in memory at once.
 	localBytes = 32 << 20
-	// jobsPerConnection keeps a connection busy while earlier jobs settle and later ones are leased.
-	jobsPerConnection = 8
 	// A stopping server gives hand-overs under way this long, and recording them a little longer.
 	handOverGrace = 8 * time.Second
 	settleGrace   = 12 * time.Second
@@ -52,8 +51,8 @@ func (s *Service) Work(ctx context.Context) {
 
 	var renewing, lanes sync.WaitGroup
 	renewing.Go(func() { background.Loop(settling, s.Log, "renew leases", nil, w.leases.renew) })
-	lanes.Go(func() { w.runLane(life, message.Local, localJobs, w.deliverLocally) })
-	lanes.Go(func() { w.runLane(life, message.Relay, jobsPerConnection*w.health.connections(), w.handOver) })
+	lanes.Go(func() { w.runLane(life, message.Local, func() int { return localJobs }, w.deliverLocally) })
+	lanes.Go(func() { w.runLane(life, message.Relay, w.health.capacity, w.handOver) })
 	lanes.Wait()
 
 	defer time.AfterFunc(handOverGrace, cutConnections).Stop()
@@ -79,20 +78,25 @@ type settlement struct {
 	record func(b *quota.Book, m *message.Message)
 	// waiting, if set, says why nothing was tried.
 	waiting string
+	// relayDown keeps a message from moving to a stage that is not being worked.
+	relayDown bool
 }
 
-func (w *worker) runLane(life lifetimes, stage message.Stage, capacity int, try attempt) {
+func (w *worker) runLane(life lifetimes, stage message.Stage, capacity func() int, try attempt) {
 	wake, leave := w.DB.Subscribe(message.QueueTopic(stage))
 	defer leave()
-	slots := semaphore.NewWeighted(int64(capacity))
+	var running atomic.Int64
+	ended := make(chan struct{}, 1)
 	background.Loop(life.starting, w.Log, "lease "+string(stage)+" deliveries", wake, func(ctx context.Context) (bool, error) {
-		// Waiting for a quarter of the slots keeps a busy lane from leasing one message at a time.
-		free := capacity / 4
-		if err := slots.Acquire(ctx, int64(free)); err != nil {
-			return false, err
-		}
-		for slots.TryAcquire(1) {
-			free++
+		// Waiting for an eighth of the places keeps a busy lane from leasing one message at a time.
+		places := capacity()
+		free := places - int(running.Load())
+		if free < max(1, places/8) {
+			select {
+			case <-ended:
+			case <-ctx.Done():
+			}
+			return true, nil
 		}
 		down := stage == message.Relay && !w.health.usable(ctx)
 		var jobs []*job
@@ -100,10 +104,16 @@ func (w *worker) runLane(life lifetimes, stage message.Stage, capacity int, try 
 		if !down || w.health.timeToExpire() {
 			jobs, err = w.leases.take(ctx, stage, free, down)
 		}
-		slots.Release(int64(free - len(jobs)))
+		running.Add(int64(len(jobs)))
 		for _, j := range jobs {
 			w.jobs.Go(func() {
-				defer slots.Release(1)
+				defer func() {
+					running.Add(-1)
+					select {
+					case ended <- struct{}{}:
+					default:
+					}
+				}()
 				defer w.leases.forget(j)
 				outcome := settlement{waiting: waitingForRelay}
 				if j.agentLive && !down && len(j.targets()) > 0 {
@@ -124,7 +134,7 @@ func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
 	var m *message.Message
 	var sender *agent.Current
 	op := quota.Op{
-		Scopes: append(outcome.scopes, quota.Scope{AccountID: j.AccountID}),
+		Scopes: append([]quota.Scope{{AccountID: j.AccountID}}, outcome.scopes...),
 		Bytes:  outcome.bytes,
 		Load: func(tx *db.Tx) {
 			m, sender = message.Lock(tx, j.AccountID, j.ID), agent.Load(tx, j.AgentID)
@@ -183,7 +193,7 @@ func advance(b *quota.Book, sender *agent.Current, m *message.Message, screen *s
 	}
 	next := m.Stage
 	switch {
-	case m.Stage == message.Local && m.Delivery.Awaits(message.Relay):
+	case m.Stage == message.Local && m.Delivery.Awaits(message.Relay) && (!outcome.relayDown || !m.Delivery.Awaits(message.Local)):
 		next, due = message.Relay, b.Now
 	case m.Delivery.Awaits(message.Local):
 		next = message.Local

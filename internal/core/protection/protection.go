@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/mail/screen"
+
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/mail/address"
 )
@@ -56,7 +58,7 @@ type Gate struct {
 
 // Scan judges mail by its content.
 type Scan struct {
-	Sensitivity string `json:"sensitivity,omitempty" enum:"off,low,medium,high" default:"off"`
+	Sensitivity screen.Sensitivity `json:"sensitivity,omitempty" enum:"off,low,medium,high" default:"off"`
 }
 
 // Holds configures messages that wait for review.
@@ -77,7 +79,7 @@ func (p Protection) WithDefaults() Protection {
 	for _, d := range []*Direction{&p.Inbound, &p.Outbound} {
 		orDefault(&d.Gate.Policy, Open)
 		orDefault(&d.Gate.Action, Flag)
-		orDefault(&d.Scan.Sensitivity, "off")
+		orDefault(&d.Scan.Sensitivity, screen.Off)
 		if d.Gate.Allowlist == nil {
 			d.Gate.Allowlist = []string{}
 		}
@@ -96,13 +98,8 @@ func orDefault[T comparable](value *T, fallback T) {
 // Checked returns the configuration as it is stored, or why it cannot work.
 func (p Protection) Checked() (Protection, error) {
 	p = p.WithDefaults()
-	switch {
-	case *p.Holds.TTLSeconds > maxHoldSeconds:
+	if *p.Holds.TTLSeconds > maxHoldSeconds {
 		return p, fault.Invalid("body.holds.ttl_seconds", "a hold can wait at most %d seconds", maxHoldSeconds)
-	case p.Inbound.Scan.Sensitivity != "off":
-		return p, fault.Invalid("body.inbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
-	case p.Outbound.Scan.Sensitivity != "off":
-		return p, fault.Invalid("body.outbound.scan.sensitivity", "this server does not scan content, so only off is accepted")
 	}
 	var err error
 	if p.Inbound.Gate.Allowlist, err = normalise("body.inbound.gate.allowlist", p.Inbound.Gate); err != nil {
@@ -134,8 +131,10 @@ func normalise(location string, gate Gate) ([]string, error) {
 
 // Verdict is a gate's decision and its reason.
 type Verdict struct {
-	Action Action
-	Reason string
+	Action   Action
+	Reason   string
+	ByScan   bool
+	Findings []Finding
 }
 
 // JudgeRecipients applies an outbound gate. ownDomains are the agent's domain and its registered one.
@@ -143,9 +142,9 @@ func (g Gate) JudgeRecipients(recipients []string, ownDomains ...string) Verdict
 	for _, recipient := range recipients {
 		switch key := address.Key(recipient); {
 		case g.Policy == Allowlist && !slices.Contains(g.Allowlist, key):
-			return Verdict{g.Action, recipient + " is not on the agent's outbound allowlist"}
+			return Verdict{Action: g.Action, Reason: recipient + " is not on the agent's outbound allowlist"}
 		case g.Policy == Domain && !slices.Contains(ownDomains, address.DomainOf(key)):
-			return Verdict{g.Action, recipient + " is not on the agent's domain"}
+			return Verdict{Action: g.Action, Reason: recipient + " is not on the agent's domain"}
 		}
 	}
 	return Verdict{}
@@ -161,12 +160,12 @@ func (g Gate) JudgeSender(from, verifiedDomain string, dnsFailed bool) Verdict {
 	case g.Policy == Open:
 		return Verdict{}
 	case !slices.Contains(g.Allowlist, entry):
-		return Verdict{g.Action, "the sender is not on the agent's inbound allowlist"}
+		return Verdict{Action: g.Action, Reason: "the sender is not on the agent's inbound allowlist"}
 	case verifiedDomain != "":
 		return Verdict{}
 	case dnsFailed && g.Action == Block:
 		// It may well be genuine, so a person gets to see it.
-		return Verdict{Review, "the sender is on the allowlist, but DNS failed, so DMARC could not prove it"}
+		return Verdict{Action: Review, Reason: "the sender is on the allowlist, but DNS failed, so DMARC could not prove it"}
 	}
-	return Verdict{g.Action, "the sender is on the allowlist, but DMARC did not prove it"}
+	return Verdict{Action: g.Action, Reason: "the sender is on the allowlist, but DMARC did not prove it"}
 }

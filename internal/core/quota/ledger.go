@@ -40,30 +40,25 @@ type Op struct {
 type Ledger struct {
 	db    *db.DB
 	group *db.Group[Op]
+	sides sideLanes
 	// today is the day that the database's clock last showed.
 	today atomic.Pointer[string]
 }
 
 // NewLedger returns a ledger. Run must be running for Grouped to return.
 func NewLedger(database *db.DB) *Ledger {
-	l := &Ledger{db: database}
+	l := &Ledger{db: database, sides: sideLanes{byAccount: map[string]*sideLane{}}}
 	l.today.Store(new("0000-00-00"))
-	l.group = db.NewGroup(l.commit)
+	l.group = db.NewGroup(l.commitInCommon)
 	return l
 }
 
 // Run commits grouped ops until ctx ends.
 func (l *Ledger) Run(ctx context.Context) { l.group.Run(ctx) }
 
-// Grouped runs op in a transaction that it may share with others. Its Load sees the database as it
-// was before them all, so what they can change it must read through db.Shared or the Book.
-func (l *Ledger) Grouped(ctx context.Context, op Op) error {
-	return l.group.Do(ctx, op, op.Bytes)
-}
-
 // Alone runs op in a transaction of its own.
 func (l *Ledger) Alone(ctx context.Context, op Op) error {
-	verdicts, err := l.commit(ctx, []Op{op})
+	verdicts, err := l.commit(ctx, []Op{op}, false)
 	if err != nil {
 		return err
 	}
@@ -75,9 +70,12 @@ func (l *Ledger) ForAccount(ctx context.Context, accountID string, apply func(co
 	return l.Alone(ctx, Op{Scopes: []Scope{{AccountID: accountID}}, Apply: apply})
 }
 
-func (l *Ledger) commit(ctx context.Context, ops []Op) ([]error, error) {
+func (l *Ledger) commit(ctx context.Context, ops []Op, hurried bool) ([]error, error) {
 	verdicts := make([]error, len(ops))
 	err := l.db.Write(ctx, func(tx *db.Tx) error {
+		if hurried {
+			tx.Hurry()
+		}
 		book, err := l.open(ctx, tx, ops)
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)

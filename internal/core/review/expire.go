@@ -3,7 +3,10 @@ package review
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/protection"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
@@ -35,6 +38,10 @@ func (s *Service) expire(ctx context.Context, m *message.Message) error {
 		}
 		if !h.agent.Protection.Holds.ApprovesOnExpiry() {
 			message.Reject(b, h.Message, message.ExpiredRejected, "nobody reviewed it in time")
+			return nil
+		}
+		if slices.ContainsFunc(h.Review.Findings, func(f message.Finding) bool { return f.Detector == protection.Unscreened }) {
+			message.Reject(b, h.Message, message.ExpiredRejected, "it could not be screened, and nobody reviewed it in time")
 			return nil
 		}
 		refusal := unsendable

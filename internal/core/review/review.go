@@ -6,8 +6,11 @@ package review
 
 import (
 	"context"
+	"log/slog"
 	"strings"
 	"time"
+
+	"github.com/postmeter/postmeter/internal/core/seal"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -23,9 +26,12 @@ import (
 
 // Service holds the operations on reviews. A review's id is its message's.
 type Service struct {
-	DB       *db.DB
-	Ledger   *quota.Ledger
-	Outbound *outbound.Service
+	DB        *db.DB
+	Ledger    *quota.Ledger
+	Outbound  *outbound.Service
+	Sealer    *seal.Sealer
+	Log       *slog.Logger
+	PublicURL string
 }
 
 // Review is a held message as the queue lists it.

@@ -6,6 +6,9 @@ package trash
 
 import (
 	"context"
+	"slices"
+
+	"github.com/postmeter/postmeter/internal/core/agent"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
@@ -21,11 +24,15 @@ type Service struct {
 	Ledger *quota.Ledger
 }
 
-func (s *Service) withMessage(ctx context.Context, caller access.Caller, ref message.Ref, apply func(*quota.Book, *message.Message) error) error {
+func (s *Service) withMessage(ctx context.Context, caller access.Caller, ref message.Ref, boxes []message.Box, apply func(*quota.Book, *message.Message) error) error {
 	return s.Ledger.ForAccount(ctx, caller.AccountID, func(ctx context.Context, b *quota.Book) error {
 		m := message.Lock(b.Tx, caller.AccountID, ref.ID)
-		if _, _, err := message.Resolve(ctx, b.Tx, caller, ref); err != nil {
+		a, err := agent.Resolve(ctx, b.Tx, caller, ref.Email)
+		if err != nil {
 			return err
+		}
+		if m.AgentID != a.ID || !slices.Contains(boxes, m.Box) {
+			return fault.NotFound.New("no such message")
 		}
 		return apply(b, m)
 	})
@@ -34,7 +41,7 @@ func (s *Service) withMessage(ctx context.Context, caller access.Caller, ref mes
 // TrashMessage moves a message to the trash. A queued send is cancelled and its units released; a
 // scheduled one is cancelled when its time comes, unless it is restored before then.
 func (s *Service) TrashMessage(ctx context.Context, caller access.Caller, ref message.Ref) error {
-	return s.withMessage(ctx, caller, ref, func(b *quota.Book, m *message.Message) error {
+	return s.withMessage(ctx, caller, ref, message.Visible, func(b *quota.Book, m *message.Message) error {
 		switch {
 		case m.DeletedAt != nil:
 			return nil
@@ -53,7 +60,7 @@ func (s *Service) TrashMessage(ctx context.Context, caller access.Caller, ref me
 // RestoreMessage takes a message out of the trash. It costs nothing, since it never stopped counting.
 func (s *Service) RestoreMessage(ctx context.Context, caller access.Caller, ref message.Ref) (message.MessageView, error) {
 	var restored *message.Message
-	err := s.withMessage(ctx, caller, ref, func(b *quota.Book, m *message.Message) error {
+	err := s.withMessage(ctx, caller, ref, message.Visible, func(b *quota.Book, m *message.Message) error {
 		if m.DeletedAt == nil {
 			return fault.NotInTrash.New("the message is not in the trash")
 		}
@@ -71,8 +78,9 @@ func (s *Service) RestoreMessage(ctx context.Context, caller access.Caller, ref 
 }
 
 // PurgeMessage deletes a trashed message for good and frees its storage. Its charge remains.
+// Inbound mail that was blocked or rejected is in the trash too, though no list shows it.
 func (s *Service) PurgeMessage(ctx context.Context, owner access.Owner, ref message.Ref) error {
-	return s.withMessage(ctx, owner.Caller, ref, func(b *quota.Book, m *message.Message) error {
+	return s.withMessage(ctx, owner.Caller, ref, append([]message.Box{message.Hidden}, message.Visible...), func(b *quota.Book, m *message.Message) error {
 		if m.DeletedAt == nil {
 			return fault.NotInTrash.New("only a message in the trash can be deleted for good; delete it without permanent=true first")
 		}

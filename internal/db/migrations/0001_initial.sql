@@ -34,6 +34,7 @@ CREATE TABLE accounts (
     plan_code  {{.Key}} NOT NULL REFERENCES plans,
     limits     TEXT NOT NULL, -- JSON: the caps that override the plan's
     last_event BIGINT NOT NULL DEFAULT 0,
+    notice_at  BIGINT NOT NULL DEFAULT 0, -- when its owner may next be told of holds
     created_at BIGINT NOT NULL
 );
 
@@ -74,6 +75,8 @@ CREATE TABLE agents (
     name               TEXT NOT NULL,
     registered_domain  {{.Key}} NOT NULL,
     protection         TEXT NOT NULL, -- JSON
+    scans_inbound      BOOLEAN NOT NULL DEFAULT FALSE,
+    scans_outbound     BOOLEAN NOT NULL DEFAULT FALSE,
     feed               TEXT NOT NULL DEFAULT '', -- the newest socket's token
     max_messages_day   BIGINT,
     max_messages_month BIGINT,
@@ -122,6 +125,14 @@ CREATE TABLE idempotency_keys (
     PRIMARY KEY (account_id, key)
 );
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
+
+-- Holds of which the owner has not been told yet.
+CREATE TABLE notices (
+    account_id {{.Key}} NOT NULL,
+    message_id {{.Key}} NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (account_id, message_id)
+) {{.Compact}};
 
 CREATE TABLE events (
     account_id      {{.Key}} NOT NULL,

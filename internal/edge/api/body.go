@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -13,7 +14,10 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/intake"
 )
 
-const bodyTimeout = 2 * time.Minute
+const (
+	bodyTimeout   = 2 * time.Minute
+	maxJSONValues = 10_000
+)
 
 // readBody reads and checks a request's body, and leaves it to be read again.
 func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (release func(), err error) {
@@ -39,10 +43,7 @@ func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (re
 	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // RFC 8259 section 8.1 lets a parser ignore it
 	exchangeOf(r.Context()).body = body
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	if hasEscapedNUL(body) {
-		return release, errNUL("body")
-	}
-	return release, checkText("body", body)
+	return release, cmp.Or(checkText("body", body), checkJSON(body))
 }
 
 func errNUL(location string) error { return fault.Invalid(location, "it holds a NUL character") }
@@ -58,15 +59,25 @@ func checkText(location string, text []byte) error {
 	return nil
 }
 
-func hasEscapedNUL(body []byte) bool {
-	for {
-		_, escaped, found := bytes.Cut(body, []byte(`\`))
-		if !found || len(escaped) == 0 {
-			return false
+// checkJSON refuses an escaped NUL, and so many values that decoding them would take many times the body's size.
+func checkJSON(body []byte) error {
+	values, inString := 0, false
+	for i := 0; i < len(body); i++ {
+		switch body[i] {
+		case '\\':
+			if i++; bytes.HasPrefix(body[i:], []byte("u0000")) {
+				return errNUL("body")
+			}
+		case '"':
+			inString = !inString
+		case ',', '[', '{':
+			if !inString {
+				values++
+			}
 		}
-		if bytes.HasPrefix(escaped, []byte("u0000")) {
-			return true
-		}
-		body = escaped[1:]
 	}
+	if values > maxJSONValues {
+		return fault.Invalid("body", "it may hold %d JSON values, at any depth", maxJSONValues)
+	}
+	return nil
 }

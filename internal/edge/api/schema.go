@@ -15,6 +15,7 @@ import (
 // configureHuma sets what the library offers only as package variables.
 var configureHuma = sync.OnceFunc(func() {
 	huma.DefaultArrayNullable = false
+	huma.ValidateStrictCasing = true // or a field in another case would be decoded without being checked
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
 		return envelope("", fromHuma(status, message, causes))
 	}

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/room"
+
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
@@ -33,8 +35,10 @@ const (
 type Config struct {
 	*core.Services
 	Intake *intake.Budget
-	Log    *slog.Logger
-	Info   Info
+	// Answers bounds the stored mail that requests hold while they are answered.
+	Answers *intake.Budget
+	Log     *slog.Logger
+	Info    Info
 	// Sockets counts the open WebSockets, which http.Server.Shutdown does not wait for.
 	Sockets *sync.WaitGroup
 }
@@ -67,6 +71,7 @@ func New(cfg Config) http.Handler {
 	s.routeAttachments()
 	s.routeSuppressions()
 	s.routeReviews()
+	s.routeDecisions()
 	s.routeWebhooks()
 	s.routeEvents()
 	s.mux.HandleFunc("GET /v1/agents/{email}/ws", s.socket)
@@ -102,7 +107,13 @@ func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{})
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{id: id.New("req")}
-	r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
+	take, release := s.Answers.Share()
+	defer release()
+	r = r.WithContext(room.With(context.WithValue(r.Context(), exchangeKey{}, x), func(bytes int64) error {
+		// A client that does not read its answer must not keep the room.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+		return take(bytes)
+	}))
 	x.request = r
 	w.Header().Set("X-Request-Id", x.id)
 	w.Header().Set("X-Content-Type-Options", "nosniff")

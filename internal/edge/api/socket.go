@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/room"
+
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
@@ -78,7 +80,8 @@ func (s *server) openFeed(r *http.Request) (*feed.Feed, error) {
 
 // push returns why the socket must close, or nil if the client has gone.
 func (s *server) push(ctx context.Context, conn *websocket.Conn, f *feed.Feed) error {
-	ctx, gone := context.WithCancel(ctx)
+	// A socket reads one message at a time and keeps none.
+	ctx, gone := context.WithCancel(room.With(ctx, func(int64) error { return nil }))
 	defer gone()
 	go func() {
 		// Whatever the client says is ignored, but reading is how pongs and its goodbye arrive.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -17,10 +18,13 @@ const firstReadBytes = 8 << 10
 var ErrTooLarge = errors.New("too large")
 
 // Budget is a number of bytes shared by all readers.
-type Budget struct{ free *semaphore.Weighted }
+type Budget struct {
+	free *semaphore.Weighted
+	size int64
+}
 
 // NewBudget returns a budget of so many bytes.
-func NewBudget(bytes int64) *Budget { return &Budget{semaphore.NewWeighted(bytes)} }
+func NewBudget(bytes int64) *Budget { return &Budget{semaphore.NewWeighted(bytes), bytes} }
 
 // Read reads r to its end. Room is taken as bytes arrive, so a slow sender holds only what it has
 // sent, and when there is none it fails at once. Call release when done, whatever the error.
@@ -47,4 +51,18 @@ func (b *Budget) Read(r io.Reader, limit int) (data []byte, release func(), err 
 		}
 	}
 	return nil, release, ErrTooLarge
+}
+
+// Share returns a way for one request to take room, and a function that gives all of it back. A
+// request never needs more than the whole budget, so any one can be served alone.
+func (b *Budget) Share() (take func(bytes int64) error, release func()) {
+	var held atomic.Int64
+	return func(bytes int64) error {
+		bytes = min(bytes, b.size-held.Load())
+		if !b.free.TryAcquire(bytes) {
+			return fault.Busy("the buffer for reading stored mail is full")
+		}
+		held.Add(bytes)
+		return nil
+	}, func() { b.free.Release(held.Swap(0)) }
 }

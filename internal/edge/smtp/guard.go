@@ -19,6 +19,8 @@ import (
 
 const (
 	proxyHeaderTimeout = 10 * time.Second
+	// messageTimeout keeps a trickling client from holding its share of the buffer.
+	messageTimeout = 10 * time.Minute
 	// maxCommandBytes is what a client may send between messages.
 	maxCommandBytes = 128 << 10
 	// maxDataBytes is what it may send as one message, so that an oversized one still gets its 552.
@@ -120,13 +122,14 @@ func (l *guardedListener) cut() { l.each(func(c *guardedConn) { _ = c.Conn.Close
 
 type guardedConn struct {
 	net.Conn
-	listener  *guardedListener
-	greeted   sync.Once
-	client    netip.Addr
-	network   *netip.Prefix // what it is counted against
-	receiving atomic.Bool
-	allowance atomic.Int64
-	answered  atomic.Bool // whether the last message has had its answer
+	listener   *guardedListener
+	greeted    sync.Once
+	client     netip.Addr
+	network    *netip.Prefix // what it is counted against
+	receiving  atomic.Bool
+	messageDue atomic.Int64 // Unix seconds
+	allowance  atomic.Int64
+	answered   atomic.Bool // whether the last message has had its answer
 }
 
 func guardOf(conn net.Conn) *guardedConn {
@@ -138,6 +141,7 @@ func guardOf(conn net.Conn) *guardedConn {
 
 // receiveMessage makes room for a message. Call the result when it has been dealt with.
 func (c *guardedConn) receiveMessage() (done func()) {
+	c.messageDue.Store(time.Now().Add(messageTimeout).Unix())
 	c.receiving.Store(true)
 	c.allowance.Store(maxDataBytes)
 	return func() {
@@ -150,7 +154,7 @@ func (c *guardedConn) Read(p []byte) (int, error) {
 	if err := c.SetReadDeadline(time.Now().Add(c.listener.cfg.IdleTimeout)); err != nil {
 		return 0, err
 	}
-	if c.listener.draining.Load() && !c.receiving.Load() {
+	if receiving := c.receiving.Load(); !receiving && c.listener.draining.Load() || receiving && time.Now().Unix() > c.messageDue.Load() {
 		return 0, os.ErrDeadlineExceeded
 	}
 	if c.allowance.Load() <= 0 {
@@ -158,6 +162,10 @@ func (c *guardedConn) Read(p []byte) (int, error) {
 	}
 	n, err := c.Conn.Read(p)
 	c.allowance.Add(-int64(n))
+	if errors.Is(err, io.EOF) {
+		// The library would take a hang-up in the middle of a BDAT chunk for the chunk's end.
+		err = net.ErrClosed
+	}
 	return n, err
 }
 

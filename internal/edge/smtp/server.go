@@ -122,6 +122,8 @@ func (s *session) reply(command string, err error) error {
 		return nil
 	case errors.Is(err, inbound.ErrSeparately):
 		return refusal(452, smtp.EnhancedCode{4, 5, 3}, "Send to this recipient in a separate transaction")
+	case errors.Is(err, inbound.ErrNotice):
+		return refusal(550, smtp.EnhancedCode{5, 7, 1}, "Review notices are not delivered to agents")
 	case fault.NotFound.Is(err) && command == "RCPT":
 		return refusal(550, smtp.EnhancedCode{5, 1, 1}, "No such recipient here")
 	case fault.LimitExceeded.Is(err):

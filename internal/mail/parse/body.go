@@ -109,6 +109,7 @@ func (r *bodyReader) leaf(p *part, isResource bool) body {
 		Filename:    oneLine(filename, MaxNameBytes),
 		ContentType: cmp.Or(p.mediaType, "application/octet-stream"),
 		Charset:     p.parameters.get("charset"),
+		Method:      strings.ToUpper(p.parameters.get("method")),
 		ContentID:   p.header.id("content-id"),
 		content:     p.content,
 	})

@@ -40,6 +40,7 @@ type Attachment struct {
 	Filename    string // as the sender wrote it, so not safe as a path
 	ContentType string // a bare media type in lower case
 	Charset     string
+	Method      string // of a calendar part (RFC 6047 section 2.4)
 	ContentID   string
 
 	content encoded

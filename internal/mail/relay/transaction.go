@@ -82,7 +82,7 @@ func (c *connection) open(envelope Envelope, raw []byte) (refusal *reply, err er
 		case refusal != nil:
 		case err != nil:
 			return nil, err
-		case answer.code == 530 || answer.code == 535:
+		case i == 0 && answer.wantsLogin():
 			return nil, fmt.Errorf("%w: %s", ErrCredentials, answer)
 		case answer.code == 421:
 			return nil, fmt.Errorf("the relay is closing the connection: %s", answer)
@@ -125,8 +125,10 @@ func (c *connection) readReply() (reply, error) {
 	return reply{code, text}, err
 }
 
+func (r reply) wantsLogin() bool { return r.code == 530 || r.code == 535 }
+
 func (r reply) verdict() Verdict {
-	if r.code/100 == 5 {
+	if r.code/100 == 5 && !r.wantsLogin() { // our login is no reason to fail mail
 		return Refused
 	}
 	return Deferred

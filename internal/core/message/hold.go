@@ -1,0 +1,90 @@
+package message
+
+import (
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/event"
+
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// NoticesTopic is signalled when an owner is to be told of a hold.
+const NoticesTopic = "notices"
+
+// Finding is something that a gate or a scan noticed.
+type Finding = protection.Finding
+
+// ReviewStatus is where a held message stands.
+type ReviewStatus string
+
+// The review statuses.
+const (
+	PendingReview   ReviewStatus = "pending_review"
+	Approved        ReviewStatus = "sent"
+	Released        ReviewStatus = "review_approved" // of inbound mail
+	Blocked         ReviewStatus = "blocked"
+	Rejected        ReviewStatus = "review_rejected"
+	ExpiredApproved ReviewStatus = "review_expired_approved"
+	ExpiredRejected ReviewStatus = "review_expired_rejected"
+)
+
+// Review is what the gates, and then a reviewer, decided.
+type Review struct {
+	FlagReason      string       `json:"flag_reason,omitempty"`
+	Status          ReviewStatus `json:"status,omitempty"`
+	Hold            *HoldReason  `json:"hold,omitempty"`
+	Findings        []Finding    `json:"findings,omitempty"`
+	Edited          bool         `json:"edited,omitempty"`
+	RejectionReason string       `json:"rejection_reason,omitempty"`
+	DecidedAt       *time.Time   `json:"decided_at,omitempty"`
+}
+
+// HoldReason is why a message was held.
+type HoldReason struct {
+	Type    string `json:"type"`
+	Code    string `json:"code"`
+	Summary string `json:"summary"`
+}
+
+// Heed applies a verdict to a message that is about to be stored.
+func (m *Message) Heed(now time.Time, verdict protection.Verdict, holds protection.Holds) {
+	m.Review.Findings = verdict.Findings
+	reason := &HoldReason{Type: "gate", Code: "sender_gate", Summary: verdict.Reason}
+	switch {
+	case verdict.ByScan && m.Box == Outbound:
+		reason.Type, reason.Code = "scan", "outbound_scan"
+	case verdict.ByScan:
+		reason.Type, reason.Code = "scan", "inbound_scan"
+	case m.Box == Outbound:
+		reason.Code = "recipient_gate"
+	}
+	switch verdict.Action {
+	case protection.Block:
+		// In the trash, which frees its storage in time.
+		m.DeletedAt, m.Review.Status, m.Review.Hold = &now, Blocked, reason
+	case protection.Review:
+		m.WaitFor(Held, now.Add(holds.TTL()))
+		m.GiveUpAt, m.Review.Status, m.Review.Hold = m.DueAt, PendingReview, reason
+	case protection.Flag, protection.Pass:
+		m.Review.FlagReason = verdict.Reason
+	}
+	if m.Review.Hold != nil && m.Box != Outbound {
+		m.Box = Hidden
+	}
+}
+
+// ReportHold records that the message was held or blocked, and has the owner told of a hold.
+func (m *Message) ReportHold(b *quota.Book, facts Facts, holds protection.Holds) {
+	detail := EventDetail{Reason: m.Review.Hold.Summary, ReasonSource: m.Review.Hold.Code, Inbound: facts}
+	if m.Stage != Held {
+		m.Emit(b, event.Blocked, detail)
+		return
+	}
+	detail.ApprovalExpiresAt = m.GiveUpAt
+	m.Emit(b, event.ReviewRequested, detail)
+	if !holds.SuppressNotifications {
+		b.Tx.Exec(`INSERT INTO notices (account_id, message_id, created_at) VALUES ($1, $2, $3)`, m.AccountID, m.ID, b.Now)
+		b.Tx.Signal(NoticesTopic)
+	}
+}

@@ -1,0 +1,89 @@
+package protection
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/postmeter/postmeter/internal/mail/parse"
+	"github.com/postmeter/postmeter/internal/mail/screen"
+)
+
+// Finding is something that a gate or a scan noticed in a message.
+type Finding struct {
+	Source     string            `json:"source" doc:"gate or scan"`
+	Action     Action            `json:"action,omitempty"`
+	Detector   string            `json:"detector,omitempty"`
+	Score      float64           `json:"score,omitempty"`
+	Summary    string            `json:"summary,omitempty"`
+	Categories []screen.Category `json:"categories,omitempty"`
+}
+
+// Screener looks at what mail says. It may call out to a model, so it never runs inside a transaction.
+type Screener struct {
+	Judge *screen.Judge // nil without a second judge
+	Log   *slog.Logger
+}
+
+// Report is what screening found in one message. The zero Report is of a message that was not screened.
+type Report struct {
+	findings []screen.Finding
+	complete bool
+}
+
+// Inbound looks for instructions aimed at a model.
+func (s Screener) Inbound(ctx context.Context, mail *parse.Mail) Report {
+	return s.second(ctx, mail, screen.Inbound(mail), (*screen.Judge).Inbound)
+}
+
+// Outbound looks for leaked secrets.
+func (s Screener) Outbound(ctx context.Context, mail *parse.Mail) Report {
+	return s.second(ctx, mail, screen.Outbound(mail), (*screen.Judge).Outbound)
+}
+
+func (s Screener) second(ctx context.Context, mail *parse.Mail, first screen.Finding, ask func(*screen.Judge, context.Context, *parse.Mail) (screen.Finding, error)) Report {
+	// What is held at any sensitivity needs no second opinion, and a secret is not shown to a third party.
+	if s.Judge == nil || screen.Low.Holds(first.Score) {
+		return Report{[]screen.Finding{first}, true}
+	}
+	opinion, err := ask(s.Judge, ctx, mail)
+	if err != nil {
+		s.Log.Error("the screening model gave no verdict; the message goes to review", "cause", "screening_failed", "error", err)
+		return Report{findings: []screen.Finding{first}}
+	}
+	return Report{[]screen.Finding{first, opinion}, true}
+}
+
+// IsOn reports whether mail is screened at all.
+func (s Scan) IsOn() bool { return s.Sensitivity != "" && s.Sensitivity != screen.Off }
+
+// Judge returns the findings that hold a message at this sensitivity. One that could not be screened is held.
+func (s Scan) Judge(report Report) (holding []Finding) {
+	if !s.IsOn() {
+		return nil
+	}
+	for _, f := range report.findings {
+		if s.Sensitivity.Holds(f.Score) {
+			holding = append(holding, Finding{"scan", Review, f.Detector, f.Score, f.Summary, f.Categories})
+		}
+	}
+	if !report.complete {
+		holding = append(holding, Finding{Source: "scan", Action: Review, Detector: Unscreened, Summary: "Screening could not be completed."})
+	}
+	return holding
+}
+
+// Unscreened is the detector of the finding that a message could not be screened.
+const Unscreened = "unscreened"
+
+// With adds a scan's findings to a gate's verdict. A scan holds; only a gate blocks.
+func (v Verdict) With(scanned []Finding) Verdict {
+	if v.Action != Pass {
+		v.Findings = []Finding{{Source: "gate", Action: v.Action, Summary: v.Reason}}
+	}
+	v.Findings = slices.Concat(v.Findings, scanned)
+	if len(scanned) > 0 && v.Action != Block && v.Action != Review {
+		v.Action, v.Reason, v.ByScan = Review, scanned[0].Summary, true
+	}
+	return v
+}

@@ -1,0 +1,102 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/inbound"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/compose"
+)
+
+const (
+	// noticeInterval is the least time between two notices to one owner. Holds in between share the next.
+	noticeInterval  = time.Minute
+	holdsPerNotice  = 20
+	ownersPerRound  = 20
+	stillHeld       = `stage = 'held' AND due_at IS NOT NULL AND id IN (SELECT message_id FROM notices WHERE account_id = $1)`
+	ownerIsDueATurn = `notice_at <= (SELECT now FROM clock)`
+)
+
+// notice is one mail to an owner about the holds up to a time.
+type notice struct {
+	accountID, owner string
+	upTo             time.Time
+	holds            []*message.Message
+	count            int
+}
+
+// Notify tells a batch of owners of their new holds. Notices cost no units and are not stored.
+func (s *Service) Notify(ctx context.Context) (more bool, err error) {
+	accounts, err := db.All(ctx, s.DB, db.Column[string],
+		`SELECT id FROM accounts WHERE id IN (SELECT account_id FROM notices) AND `+ownerIsDueATurn+` LIMIT $1`, ownersPerRound)
+	for _, accountID := range accounts {
+		err = errors.Join(err, s.notify(ctx, accountID))
+	}
+	return len(accounts) == ownersPerRound, err
+}
+
+func (s *Service) notify(ctx context.Context, accountID string) error {
+	n, err := s.takeTurn(ctx, accountID)
+	if err != nil || n.owner == "" {
+		return err
+	}
+	if n.count > 0 {
+		switch err := s.Outbound.Notify(ctx, s.compose(n)); {
+		case errors.Is(err, outbound.ErrNotNow):
+			return nil // it stays for the next turn
+		case errors.Is(err, outbound.ErrUnreachable):
+			s.Log.Warn("an owner cannot be told of a hold", "account_id", accountID, "reason", err)
+		case err != nil:
+			return err
+		}
+	}
+	return s.DB.Exec(ctx, `DELETE FROM notices WHERE account_id = $1 AND created_at <= $2`, accountID, n.upTo)
+}
+
+// takeTurn returns the account's notice, unless another server has just taken it.
+func (s *Service) takeTurn(ctx context.Context, accountID string) (n notice, err error) {
+	err = s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, b *quota.Book) error {
+		n = notice{accountID: accountID, upTo: b.Now}
+		b.Tx.Load(func(row db.Row) error { return row.Scan(&n.owner) },
+			`UPDATE accounts SET notice_at = $2 WHERE id = $1 AND `+ownerIsDueATurn+` RETURNING email`, accountID, b.Now.Add(noticeInterval))
+		b.Tx.Load(func(row db.Row) error { return row.Scan(&n.count) }, `SELECT COUNT(*) FROM messages WHERE account_id = $1 AND `+stillHeld, accountID)
+		n.holds, err = message.Select(ctx, b.Tx, `account_id = $1 AND `+stillHeld+` ORDER BY created_at, id LIMIT $2`, accountID, holdsPerNotice)
+		return err
+	})
+	return n, err
+}
+
+func (s *Service) compose(n notice) compose.Message {
+	subject := "A message waits for your review"
+	if n.count > 1 {
+		subject = fmt.Sprintf("%d messages wait for your review", n.count)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s. Each link opens a page that shows the message and asks before it acts.\n", subject)
+	for _, m := range n.holds {
+		route := fmt.Sprintf("From %s to %s", m.AgentEmail, strings.Join(m.Delivery.Addresses(), ", "))
+		if m.Box != message.Outbound {
+			route = fmt.Sprintf("To %s from %.100q", m.AgentEmail, m.HeaderFrom)
+		}
+		// The subject is a stranger's or a model's words, so it stays inside quotes on one line.
+		fmt.Fprintf(&text, "\n%s\nSubject: %.200q\nHeld because: %s\nExpires: %s\nApprove: %s\nReject: %s\n", route, m.Subject,
+			m.Review.Hold.Summary, m.GiveUpAt.Format("2 Jan 2006 15:04 UTC"), s.link(Approve, m), s.link(Reject, m))
+	}
+	if rest := n.count - len(n.holds); rest > 0 {
+		fmt.Fprintf(&text, "\nAnother %d are in the console: %s/\n", rest, s.PublicURL)
+	}
+	messageID := id.New("notice") + "." + inbound.NoticeMark(s.Sealer) + "@" + s.Outbound.SharedDomain
+	return compose.Message{
+		To: []address.Mailbox{{Address: n.owner}}, Subject: subject, Text: text.String(), MessageID: messageID, References: []string{messageID},
+		Extra: []compose.Field{{Name: "Auto-Submitted", Value: "auto-generated"}},
+	}
+}
