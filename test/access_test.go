@@ -24,7 +24,7 @@ type probe struct {
 
 func (p probe) call(c rig.Client, op rig.Operation, email, id string) Response {
 	fill := strings.NewReplacer("{email}", email, "{domain}", "victim.test", "{id}", id,
-		"{index}", "0", "{address}", "victim@outside.test", "{code}", "default")
+		"{index}", "0", "{address}", "victim@outside.test", "{code}", "default", "{alias}", "welcome")
 	body, _ := json.Marshal(rig.Plus(J{}, p.body))
 	return c.Do(op.Method, fill.Replace(op.Path)+"?"+p.query, fill.Replace(string(body)))
 }
@@ -83,6 +83,17 @@ var probes = map[string]probe{
 	"listEvents":             {stranger: 200},
 	"getEvent":               {id: "event"},
 	"redeliverEvent":         {id: "event"},
+	"getMessageLifecycle":    {id: "message"},
+	"listTemplates":          {stranger: 200},
+	"createTemplate":         {body: J{"name": "own", "alias": "victims-alias", "subject": "s", "text": "t"}, stranger: 201},
+	"validateTemplate":       {stranger: 200},
+	"getTemplate":            {id: "template"},
+	"updateTemplate":         {id: "template", body: J{"name": "changed"}},
+	"deleteTemplate":         {id: "template", query: "confirm=DELETE"},
+	"listStarterTemplates":   {stranger: 200},
+	"getStarterTemplate":     {stranger: 200},
+	"exportAccount":          {stranger: 200},
+	"deleteAccount":          {query: "confirm=DELETE", stranger: 200},
 	"listReviews":            {stranger: 200},
 	"getReview":              {id: "held"},
 	"approveReview":          {id: "held", body: J{}},
@@ -107,6 +118,7 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 		account.Post(list+"/suppressions", J{"address": "victim@outside.test"}).Want(200)
 	}
 	things["webhook"] = newReceiver(g.T).subscribe(account, J{"description": "victim"}, "email.bounced").Str("id")
+	things["template"] = account.Post("/v1/templates", J{"name": "victim", "alias": "victims-alias", "subject": "s", "text": "t"}).Want(201).Str("id")
 	things["event"] = account.Get("/v1/events").Str("items.0.id")
 	agent.HoldEverything(nil)
 	things["held"] = agent.Queue(rig.Note())
@@ -117,12 +129,12 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 func TestNobodyReachesAnothersThings(t *testing.T) {
 	each(t, withWebhooks, func(t *testing.T, g *Gateway) {
 		victim, things := furnish(g)
-		sibling, stranger := victim.Account.NewAgent().WithOwnKey(), g.NewAgent(nil)
+		sibling := victim.Account.NewAgent().WithOwnKey()
 		snapshot := func() (state string) {
 			for _, path := range []string{"", "/protection", "/budget", "/suppressions", "/messages?direction=all", "/messages?deleted=true"} {
 				state += string(victim.Get(victim.Path + path).Want(200).Body)
 			}
-			for _, path := range []string{"account", "account/suppressions", "webhooks", "events", "domains", "reviews", "scheduled-messages"} {
+			for _, path := range []string{"account", "account/suppressions", "webhooks", "templates", "events", "domains", "reviews", "scheduled-messages"} {
 				state += string(victim.Get("/v1/" + path).Want(200).Body)
 			}
 			return state + fmt.Sprint(victim.Get("/v1/account/api-keys").At("items.*.id"))
@@ -146,6 +158,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 			if !listed {
 				t.Fatalf("%s has no entry in probes", op.ID)
 			}
+			stranger := g.NewAgent(nil)
 			call(g.Admin, victim.Email).Refused(403, "forbidden")
 			wantLacks(t, string(call(sibling.Client, victim.Email).Want(cmp.Or(p.sibling, 403)).Body), "victim")
 			if answer := call(stranger.Client, victim.Email).Want(cmp.Or(p.stranger, 404)); answer.Status == http.StatusOK {

@@ -8,6 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/export"
+	"github.com/postmeter/postmeter/internal/core/template"
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+
 	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/mail/screen"
 
@@ -66,14 +70,17 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 	c.Conversations = &conversation.Service{DB: database}
 	c.Suppressions = &suppression.Service{DB: database, Ledger: ledger}
 	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer, Screener: screener}
+	c.Unsubscribe = &unsubscribe.Service{Ledger: ledger, Sealer: &s.sealer, PublicURL: cfg.PublicURL}
 	c.Outbound = &outbound.Service{
 		DB: database, Ledger: ledger, Log: log, Relay: pool, Agents: c.Agents, Domains: c.Domains, Sealer: &s.sealer, Screener: screener,
-		SharedDomain: cfg.SharedDomain, PlainReturnPath: cfg.ReturnPath == "agent", Draining: draining,
+		SharedDomain: cfg.SharedDomain, PlainReturnPath: cfg.ReturnPath == "agent", Draining: draining, Unsubscribe: c.Unsubscribe,
 	}
 	c.Reviews = &review.Service{DB: database, Ledger: ledger, Outbound: c.Outbound, Sealer: &s.sealer, Log: log, PublicURL: cfg.PublicURL}
 	c.Trash = &trash.Service{DB: database, Ledger: ledger}
+	c.Templates = &template.Service{DB: database, Ledger: ledger}
 	c.Events, c.Feeds = &event.Service{DB: database}, &feed.Service{DB: database, Keys: c.Keys}
 	c.Webhooks = &webhook.Service{DB: database, Ledger: ledger, Log: log, Guard: webhook.Guard{Resolver: cfg.resolver(), AllowPrivate: cfg.AllowPrivateWebhooks}}
+	c.Exports = &export.Service{DB: database, Accounts: c.Accounts, Domains: c.Domains, Templates: c.Templates, Webhooks: c.Webhooks}
 	c.Ready = func(ctx context.Context) error {
 		_, err := db.Now(ctx, database)
 		return err

@@ -4,6 +4,10 @@ package core
 import (
 	"context"
 
+	"github.com/postmeter/postmeter/internal/core/export"
+	"github.com/postmeter/postmeter/internal/core/template"
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+
 	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/feed"
 	"github.com/postmeter/postmeter/internal/core/webhook"
@@ -31,6 +35,7 @@ type Services struct {
 	Conversations *conversation.Service
 	Domains       *domain.Service
 	Events        *event.Service
+	Exports       *export.Service
 	Feeds         *feed.Service
 	Inbound       *inbound.Service
 	Ledger        *quota.Ledger
@@ -39,6 +44,8 @@ type Services struct {
 	Reviews       *review.Service
 	Suppressions  *suppression.Service
 	Trash         *trash.Service
+	Templates     *template.Service
+	Unsubscribe   *unsubscribe.Service
 	Webhooks      *webhook.Service
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/page"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
@@ -17,7 +19,7 @@ type Current struct {
 	Protection protection.Protection
 }
 
-const selectCurrent = `SELECT ` + columns + `, max_messages_day, max_messages_month, protection FROM agents WHERE id = $1`
+const selectCurrent = `SELECT ` + columns + `, max_messages_day, max_messages_month, protection FROM agents WHERE `
 
 func (c *Current) scanSettings(row db.Row) error {
 	err := c.scan(row, &c.Budget.MaxMessagesDay, &c.Budget.MaxMessagesMonth, db.JSON(&c.Protection))
@@ -27,7 +29,22 @@ func (c *Current) scanSettings(row db.Row) error {
 
 // Load queues the read of an agent, once for each transaction, which must hold its account's lock.
 func Load(tx *db.Tx, agentID string) *Current {
-	return db.Shared(tx, agentID, func(c *Current) { tx.Load(c.scanSettings, selectCurrent, agentID) })
+	return db.Shared(tx, agentID, func(c *Current) { tx.Load(c.scanSettings, selectCurrent+`id = $1`, agentID) })
+}
+
+// ListAll returns an account's agents with their settings, those in the trash included.
+func ListAll(ctx context.Context, q db.Querier, owner access.Owner, request page.Request) (page.Page[*Current], error) {
+	window, err := page.Open(request, "all agents", owner.AccountID)
+	if err != nil {
+		return page.Page[*Current]{}, err
+	}
+	args := db.Args{owner.AccountID}
+	query := selectCurrent + `account_id = $1` + window.SQL(&args, "created_at", "id")
+	agents, err := db.All(ctx, q, func(row db.Row) (*Current, error) {
+		c := &Current{}
+		return c, c.scanSettings(row)
+	}, query, args...)
+	return page.Cut(window, agents, func(c *Current) page.Position { return page.Position{At: c.CreatedAt, Key: c.ID} }), err
 }
 
 // Live reports whether the agent exists and is not in the trash.
@@ -49,7 +66,7 @@ func (c *Current) Sender() quota.Sender {
 func (s *Service) current(ctx context.Context, caller access.Caller, email string) (c Current, err error) {
 	a, err := Resolve(ctx, s.DB, caller, email)
 	if err == nil {
-		err = s.DB.Query(ctx, c.scanSettings, selectCurrent, a.ID)
+		err = s.DB.Query(ctx, c.scanSettings, selectCurrent+`id = $1`, a.ID)
 	}
 	if err == nil {
 		err = c.RequireLive()

@@ -122,6 +122,22 @@ func isHard(status string) bool {
 // progress orders what reports can say. They arrive in any order, and none undoes a later stage.
 var progress = []message.Status{message.Accepted, message.Sent, message.Deferred, message.Delivered, message.Bounced, message.Complained}
 
+func (f Finding) steps() []message.Reason {
+	switch bounced := message.Reason("delivery." + f.bounceType + "_bounce"); {
+	case f.status == message.Complained:
+		return []message.Reason{"complaint.recipient_reported", "suppression.complaint_applied"}
+	case f.suppress != "":
+		return []message.Reason{bounced, "suppression.hard_bounce_applied"}
+	case f.status == message.Bounced:
+		return []message.Reason{bounced}
+	case f.status == message.Deferred:
+		return []message.Reason{"delivery.temporary_delay"}
+	case f.status == message.Delivered:
+		return []message.Reason{"delivery.recipient_server_accepted"}
+	}
+	return nil
+}
+
 // Apply records a finding on its locked message. Units are never refunded for it.
 func (f Finding) Apply(ctx context.Context, b *quota.Book, m *message.Message) error {
 	r := &m.Delivery.Recipients[f.recipient]
@@ -129,6 +145,9 @@ func (f Finding) Apply(ctx context.Context, b *quota.Book, m *message.Message) e
 		return nil
 	}
 	r.Status, r.Detail = f.status, f.detail
+	for _, step := range f.steps() {
+		m.Note(b.Now, step, r)
+	}
 	// A quick report can overtake the worker's record of the hand-over.
 	m.Settle(b)
 	message.SaveProgress(b, m)

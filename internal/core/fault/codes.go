@@ -8,24 +8,28 @@ type Code struct {
 
 // The codes of the /v1 API.
 var (
-	InvalidRequest      = Code{"invalid_request", 400}
-	InvalidCursor       = Code{"invalid_cursor", 400}
-	InvalidFilter       = Code{"invalid_filter", 400}
-	InvalidDomain       = Code{"invalid_domain", 400}
-	InvalidSlug         = Code{"invalid_slug", 400}
-	InvalidRecipient    = Code{"invalid_recipient", 400}
-	InvalidAttachment   = Code{"invalid_attachment", 400}
-	InvalidExpiresAt    = Code{"invalid_expires_at", 400}
-	InvalidScope        = Code{"invalid_scope", 400}
-	InvalidEventType    = Code{"invalid_event_type", 400}
-	InvalidWebhookURL   = Code{"invalid_webhook_url", 400}
-	WebhookLimitReached = Code{"webhook_limit_reached", 400}
-	ReservedDomain      = Code{"reserved_domain", 400}
-	TooManyRecipients   = Code{"too_many_recipients", 400}
-	DomainNotRegistered = Code{"domain_not_registered", 400}
-	DomainHasAgents     = Code{"domain_has_agents", 400}
-	DomainNotVerified   = Code{"domain_not_verified", 400}
-	InboundMXMissing    = Code{"inbound_mx_missing", 400}
+	InvalidRequest        = Code{"invalid_request", 400}
+	InvalidCursor         = Code{"invalid_cursor", 400}
+	InvalidFilter         = Code{"invalid_filter", 400}
+	InvalidDomain         = Code{"invalid_domain", 400}
+	InvalidSlug           = Code{"invalid_slug", 400}
+	InvalidRecipient      = Code{"invalid_recipient", 400}
+	InvalidAttachment     = Code{"invalid_attachment", 400}
+	InvalidExpiresAt      = Code{"invalid_expires_at", 400}
+	InvalidScope          = Code{"invalid_scope", 400}
+	InvalidEventType      = Code{"invalid_event_type", 400}
+	InvalidWebhookURL     = Code{"invalid_webhook_url", 400}
+	WebhookLimitReached   = Code{"webhook_limit_reached", 400}
+	InvalidTemplate       = Code{"invalid_template", 400}
+	TemplateRenderFailed  = Code{"template_render_failed", 400}
+	TemplateRenderedEmpty = Code{"template_rendered_empty", 400}
+	TemplateLimitReached  = Code{"template_limit_reached", 400}
+	ReservedDomain        = Code{"reserved_domain", 400}
+	TooManyRecipients     = Code{"too_many_recipients", 400}
+	DomainNotRegistered   = Code{"domain_not_registered", 400}
+	DomainHasAgents       = Code{"domain_has_agents", 400}
+	DomainNotVerified     = Code{"domain_not_verified", 400}
+	InboundMXMissing      = Code{"inbound_mx_missing", 400}
 
 	Unauthorized  = Code{"unauthorized", 401}
 	LimitExceeded = Code{"limit_exceeded", 402}
@@ -34,14 +38,17 @@ var (
 	BlockedByPolicy           = Code{"blocked_by_policy", 403}
 	ExternalSendingNotEnabled = Code{"external_sending_not_enabled", 403}
 
-	NotFound           = Code{"not_found", 404}
-	AttachmentNotFound = Code{"attachment_not_found", 404}
-	Gone               = Code{"gone", 410}
-	MethodNotAllowed   = Code{"method_not_allowed", 405}
-	RequestTimeout     = Code{"error", 408}
+	NotFound                = Code{"not_found", 404}
+	AttachmentNotFound      = Code{"attachment_not_found", 404}
+	TemplateNotFound        = Code{"template_not_found", 404}
+	StarterTemplateNotFound = Code{"starter_template_not_found", 404}
+	Gone                    = Code{"gone", 410}
+	MethodNotAllowed        = Code{"method_not_allowed", 405}
+	RequestTimeout          = Code{"error", 408}
 
 	Conflict               = Code{"conflict", 409}
 	AgentTaken             = Code{"agent_taken", 409}
+	AliasTaken             = Code{"alias_taken", 409}
 	DomainTaken            = Code{"domain_taken", 409}
 	AddressInTrash         = Code{"address_in_trash", 409}
 	MessageHeld            = Code{"message_held", 409}

@@ -22,11 +22,13 @@ const (
 
 // Delivery is an outbound message's progress.
 type Delivery struct {
-	Type       Type         `json:"type,omitempty"`
-	Loopback   bool         `json:"loopback,omitempty"`
-	Recipients []Recipient  `json:"recipients,omitempty"`
-	Charge     quota.Charge `json:"charge,omitzero"`
-	Attempts   int          `json:"attempts,omitempty"`
+	Type        Type         `json:"type,omitempty"`
+	Loopback    bool         `json:"loopback,omitempty"`
+	Recipients  []Recipient  `json:"recipients,omitempty"`
+	Charge      quota.Charge `json:"charge,omitzero"`
+	Steps       []Step       `json:"steps,omitempty"`
+	Unsubscribe bool         `json:"unsubscribe,omitempty"`
+	Attempts    int          `json:"attempts,omitempty"`
 	// Awaited says that a request is waiting to hear how it ends.
 	Awaited       bool `json:"awaited,omitempty"`
 	CancelOnReply bool `json:"cancel_on_reply,omitempty"`
@@ -100,9 +102,7 @@ func (m *Message) Suspect() {
 }
 
 // Settle brings the message's charge into line with its recipients, and ends it if none waits.
-func (m *Message) Settle(b *quota.Book) { m.settle(b, false) }
-
-func (m *Message) settle(b *quota.Book, cancelled bool) {
+func (m *Message) Settle(b *quota.Book) {
 	open := m.Stage != Done || m.Delivery.Charge.Reserved > 0
 	var pending, charged int64
 	for _, r := range m.Delivery.Recipients {
@@ -118,7 +118,7 @@ func (m *Message) settle(b *quota.Book, cancelled bool) {
 		b.Resolve(m.ID, quota.Sender{AccountID: m.AccountID, Agent: m.AgentEmail}, charge, settled, charge.Reserved-pending-settled)
 	}
 	if pending == 0 && open {
-		m.emitOutcome(b, cancelled)
+		m.emitOutcome(b)
 		m.Finish()
 	}
 }
@@ -131,8 +131,9 @@ func Cancel(b *quota.Book, m *Message, reason string) {
 	}
 	for _, r := range m.Waiting {
 		r.Status, r.Detail = Failed, reason
+		m.Note(b.Now, StepCancelled, r)
 	}
-	m.settle(b, true)
+	m.Settle(b)
 	SaveProgress(b, m)
 }
 

@@ -74,7 +74,7 @@ type OutboundData struct {
 // EventDetail is what is particular to one type of event.
 type EventDetail struct {
 	Reason            string     `json:"reason,omitempty"`
-	ReasonCode        string     `json:"reason_code,omitempty"`
+	ReasonCode        Reason     `json:"reason_code,omitempty"`
 	ReasonSource      string     `json:"reason_source,omitempty"`
 	Policy            string     `json:"policy,omitempty"`
 	ApprovalExpiresAt *time.Time `json:"approval_expires_at,omitempty"`
@@ -86,13 +86,6 @@ type EventDetail struct {
 	Recipient string `json:"-"`
 	Inbound   Facts  `json:"-"`
 }
-
-// Why a message failed, as email.failed names it.
-const (
-	failedCancelled = "submission.cancelled"
-	failedRejected  = "submission.provider_rejected"
-	failedExhausted = "submission.local_retries_exhausted"
-)
 
 // Method returns how an outbound message travels.
 func (m *Message) Method() string {
@@ -129,17 +122,12 @@ func (m *Message) Emit(b *quota.Book, kind event.Type, detail EventDetail) strin
 	return b.Emit(kind, about, m.EventData(detail))
 }
 
-func (m *Message) emitOutcome(b *quota.Book, cancelled bool) {
+func (m *Message) emitOutcome(b *quota.Book) {
 	if m.Left() {
 		m.Emit(b, event.Sent, EventDetail{})
 		return
 	}
-	detail := EventDetail{ReasonCode: failedRejected}
-	if cancelled {
-		detail.ReasonCode = failedCancelled
-	} else if m.GiveUpAt != nil && !b.Now.Before(*m.GiveUpAt) {
-		detail.ReasonCode = failedExhausted
-	}
+	detail := EventDetail{ReasonCode: m.Delivery.Steps[len(m.Delivery.Steps)-1].Reason}
 	_, detail.Reason = m.deliveryStatus()
 	m.Emit(b, event.Failed, detail)
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+
 	"github.com/postmeter/postmeter/internal/core/event"
 
 	"github.com/postmeter/postmeter/internal/core/domain"
@@ -42,6 +44,7 @@ type Service struct {
 	Agents       *agent.Service
 	Domains      *domain.Service
 	Screener     protection.Screener
+	Unsubscribe  *unsubscribe.Service
 	Sealer       *seal.Sealer
 	SharedDomain string
 	// PlainReturnPath sends from the agent's own address, which leaves bounces untracked.
@@ -63,7 +66,7 @@ func (s *Service) Send(ctx context.Context, caller access.Caller, email string, 
 	if err != nil {
 		return SendResult{}, err
 	}
-	return s.submit(ctx, sender, message.TypeSend, request.draft, options)
+	return s.submit(ctx, sender, message.TypeSend, func() (draft, error) { return request.draft(ctx, s.DB, sender.AccountID) }, options)
 }
 
 // Test sends the agent a message from the server. It costs a unit and passes the gates like any other.

@@ -31,6 +31,7 @@ func (w *worker) deliverLocally(life lifetimes, j *job) settlement {
 			for _, place := range j.targets() {
 				r := &m.Delivery.Recipients[place]
 				r.Status, r.Detail = deliverCopy(b, m, copies[r.Address])
+				noteAttempt(b, m, r)
 			}
 		},
 	}

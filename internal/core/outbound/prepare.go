@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/protection"
 
@@ -50,7 +52,7 @@ func (s *Service) prepareNew(ctx context.Context, sender agent.Agent, kind messa
 	m := message.Message{
 		ID: id.New("msg"), AccountID: sender.AccountID, AgentID: sender.ID, AgentEmail: sender.Email, Box: message.Outbound,
 		ConversationID: cmp.Or(d.conversationID, d.answers.ID, id.New("conv")),
-		Delivery:       message.Delivery{Type: kind, CancelOnReply: d.cancelOnReply},
+		Delivery:       message.Delivery{Type: kind, CancelOnReply: d.cancelOnReply, Unsubscribe: d.unsubscribe},
 	}
 	if d.From.Address == "" {
 		d.From = address.Mailbox{Name: sender.Name, Address: sender.Email}
@@ -61,15 +63,26 @@ func (s *Service) prepareNew(ctx context.Context, sender agent.Agent, kind messa
 	if d.Date = time.Now(); d.sendAt != nil && d.sendAt.After(d.Date) {
 		d.Date = *d.sendAt
 	}
-	p, err := s.prepare(ctx, sender, m, d, d.Bytes())
+	p, err := s.prepare(ctx, sender, m, d, s.write(sender, d))
 	if err == nil && sender.ScansOutbound {
 		p.screened = s.Screener.Outbound(ctx, parse.Read(p.content.Raw))
 	}
 	return p, err
 }
 
+func (s *Service) write(sender agent.Agent, d draft) []byte {
+	if d.unsubscribe {
+		s.Unsubscribe.Offer(&d.Message, sender, d.distinctRecipients()[0])
+	}
+	return d.Bytes()
+}
+
 // Revise prepares a held message for leaving. Without edits, the very bytes that were reviewed leave.
 func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits) (*Prepared, error) {
+	sender, err := agent.Resolve(ctx, s.DB, access.Caller{AccountID: held.AccountID}, held.AgentEmail)
+	if err != nil {
+		return nil, err
+	}
 	raw, err := message.Raw(ctx, s.DB, held.ID)
 	if err != nil {
 		return nil, err
@@ -89,11 +102,7 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 		if err := d.check(); err != nil {
 			return nil, err
 		}
-		raw = d.Bytes()
-	}
-	sender, err := agent.Resolve(ctx, s.DB, access.Caller{AccountID: held.AccountID}, held.AgentEmail)
-	if err != nil {
-		return nil, err
+		raw = s.write(sender, d)
 	}
 	p, err := s.prepare(ctx, sender, *held, d, raw)
 	if err == nil {
@@ -121,6 +130,9 @@ func reopen(m *message.Message, mail *parse.Mail) draft {
 		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, References: mail.References,
 		Text: mail.Text, HTML: mail.HTML, Attachments: carried(mail),
 	}}
+	if d.unsubscribe = m.Delivery.Unsubscribe; d.unsubscribe {
+		unsubscribe.Withdraw(&d.Message)
+	}
 	if len(mail.InReplyTo) > 0 {
 		d.InReplyTo = mail.InReplyTo[0]
 	}

@@ -55,9 +55,10 @@ func (w *worker) handOver(life lifetimes, j *job) settlement {
 		w.health.quick.Store(time.Since(started) < quickHandOver)
 	}
 	if len(outcomes) > 0 {
-		outcome.record = func(_ *quota.Book, m *message.Message) {
+		outcome.record = func(b *quota.Book, m *message.Message) {
 			for i, o := range outcomes {
 				record(&m.Delivery.Recipients[places[i]], o)
+				noteAttempt(b, m, &m.Delivery.Recipients[places[i]])
 			}
 		}
 	}

@@ -43,9 +43,13 @@ func reserve(b *quota.Book, sender *agent.Current, m *message.Message, bytes int
 	}
 	m.Delivery.Charge, m.Delivery.DeferredUntil, m.GiveUpAt = charge, nil, new(b.Now.Add(retryPeriod))
 	m.Explain("")
+	if !m.Delivery.Loopback {
+		m.Note(b.Now, message.StepQueued, nil)
+	}
 	switch {
 	case m.Delivery.Loopback:
 		m.Delivery.Recipients[0].Status = message.Sent
+		m.Note(b.Now, message.StepLoopback, &m.Delivery.Recipients[0])
 		m.Settle(b)
 	case m.Delivery.Awaits(message.Local):
 		m.WaitFor(message.Local, b.Now)

@@ -185,10 +185,13 @@ func advance(b *quota.Book, sender *agent.Current, m *message.Message, screen *s
 		switch suppressed := screen.Check(r.Address); {
 		case suppressed != nil:
 			r.Status, r.Detail = message.Failed, fault.From(suppressed).Message
+			m.Note(b.Now, message.StepSuppressed, r)
 		case !sender.Live():
 			r.Status, r.Detail = message.Failed, ReasonAgentDeleted
+			m.Note(b.Now, message.StepCancelled, r)
 		case !b.Now.Before(*m.GiveUpAt):
 			r.Status, r.Detail = message.Failed, "gave up after 72 hours: "+r.Detail
+			m.Note(b.Now, message.StepGaveUp, r)
 		}
 	}
 	next := m.Stage
@@ -201,6 +204,20 @@ func advance(b *quota.Book, sender *agent.Current, m *message.Message, screen *s
 	m.WaitFor(next, earlier(due, *m.GiveUpAt))
 	m.Settle(b)
 	message.SaveProgress(b, m)
+}
+
+// noteAttempt records in the message's life how an attempt ended for one recipient.
+func noteAttempt(b *quota.Book, m *message.Message, r *message.Recipient) {
+	switch {
+	case r.Pending():
+		m.Note(b.Now, message.StepRetry, r)
+	case r.Status == message.Failed:
+		m.Note(b.Now, message.StepRefused, r)
+	case r.Route == message.Local:
+		m.Note(b.Now, message.StepLoopback, r)
+	default:
+		m.Note(b.Now, message.StepHandedOver, r)
+	}
 }
 
 // backoff doubles from two seconds up to maxBackoff.

@@ -14,6 +14,7 @@ const (
 	Domains       Resource = "domains"
 	Agents        Resource = "agents"
 	Webhooks      Resource = "webhooks"
+	Templates     Resource = "templates"
 	StorageBytes  Resource = "storage_bytes"
 	MessagesMonth Resource = "messages_month"
 	MessagesDay   Resource = "messages_day"
@@ -27,6 +28,8 @@ func (l Limits) of(resource Resource) Cap {
 		return l.MaxAgents
 	case Webhooks:
 		return l.MaxWebhooks
+	case Templates:
+		return l.MaxTemplates
 	case StorageBytes:
 		return l.MaxStorageBytes
 	case MessagesMonth:

@@ -23,9 +23,10 @@ type Source string
 
 // The sources.
 const (
-	Bounce    Source = "bounce"
-	Complaint Source = "complaint"
-	Manual    Source = "manual"
+	Bounce      Source = "bounce"
+	Complaint   Source = "complaint"
+	Unsubscribe Source = "unsubscribe"
+	Manual      Source = "manual"
 )
 
 // Service holds the operations on suppressions. Where they take an agent's address, "" means the account's list.
@@ -117,13 +118,18 @@ func (s *Service) List(ctx context.Context, owner access.Owner, email string, re
 	if err != nil {
 		return page.Page[Suppression]{}, err
 	}
+	return Entries(ctx, s.DB, owner, list, request)
+}
+
+// Entries is List for the normal form of an address, whose agent may be in the trash.
+func Entries(ctx context.Context, q db.Querier, owner access.Owner, list string, request page.Request) (page.Page[Suppression], error) {
 	window, err := page.Open(request, "suppressions", owner.AccountID, list)
 	if err != nil {
 		return page.Page[Suppression]{}, err
 	}
 	args := db.Args{owner.AccountID, list}
 	query := selectEntries + window.SQL(&args, "created_at", "address")
-	entries, err := db.All(ctx, s.DB, scan, query, args...)
+	entries, err := db.All(ctx, q, scan, query, args...)
 	return page.Cut(window, entries, func(s Suppression) page.Position { return page.Position{At: s.CreatedAt, Key: s.Address} }), err
 }
 

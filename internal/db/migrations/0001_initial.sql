@@ -104,6 +104,22 @@ CREATE TABLE api_keys (
 CREATE INDEX api_keys_by_account ON api_keys (account_id, created_at, id);
 CREATE INDEX api_keys_by_agent ON api_keys (agent_id) WHERE agent_id IS NOT NULL;
 
+CREATE TABLE templates (
+    id              {{.Key}} PRIMARY KEY,
+    account_id      {{.Key}} NOT NULL REFERENCES accounts,
+    name            TEXT NOT NULL,
+    alias           TEXT NOT NULL,
+    alias_key       {{.Key}}, -- lower case
+    subject         TEXT NOT NULL,
+    text            TEXT NOT NULL,
+    html            TEXT NOT NULL,
+    starter_alias   TEXT NOT NULL,
+    starter_version TEXT NOT NULL,
+    created_at      BIGINT NOT NULL,
+    updated_at      BIGINT NOT NULL,
+    UNIQUE (account_id, alias_key)
+);
+
 CREATE TABLE suppressions (
     account_id {{.Key}} NOT NULL,
     agent      {{.Key}} NOT NULL, -- an address, or '' for the account's list

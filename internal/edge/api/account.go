@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/postmeter/postmeter/internal/core/trash"
+
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
 	"github.com/postmeter/postmeter/internal/core/page"
@@ -24,6 +26,11 @@ func (s *server) routeAccount() {
 	}, func(ctx context.Context, owner access.Owner, in *struct{ quota.Days }) (quota.UsageReport, error) {
 		return s.Ledger.Usage(ctx, owner, in.Days)
 	})
+
+	handle(s, owners, operation{id: "deleteAccount", route: "DELETE /v1/account", summary: "Delete the account and everything in it, for good"},
+		func(ctx context.Context, owner access.Owner, _ *Confirmed) (trash.DeleteAccountResult, error) {
+			return s.Trash.DeleteAccount(ctx, owner)
+		})
 
 	handle(s, owners, operation{id: "listApiKeys", route: "GET /v1/account/api-keys", summary: "List API keys"},
 		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[access.APIKey], error) {

@@ -41,6 +41,16 @@ func (s *server) routeMessages() {
 			return s.Messages.Get(ctx, caller, *in)
 		})
 
+	type lifecycle struct {
+		message.Ref
+		Cursor string `query:"cursor"`
+		Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"100"`
+	}
+	handle(s, anyKey, operation{id: "getMessageLifecycle", route: "GET /v1/agents/{email}/messages/{id}/lifecycle", summary: "List what has happened to a message"},
+		func(ctx context.Context, caller access.Caller, in *lifecycle) (page.Page[message.Transition], error) {
+			return s.Messages.Lifecycle(ctx, caller, in.Ref, page.Request{Cursor: in.Cursor, Limit: in.Limit})
+		})
+
 	type updateMessage struct {
 		message.Ref
 		Body message.UpdateMessageRequest

@@ -34,6 +34,7 @@ func humaConfig(version string) huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[quota.Cap](), reflect.TypeFor[capSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[outbound.Mailbox](), reflect.TypeFor[mailboxSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[event.Type](), reflect.TypeFor[eventTypeSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[outbound.ReplyTo](), reflect.TypeFor[replyToSchema]())
 	return config
 }
 
@@ -66,4 +67,11 @@ func (eventTypeSchema) Schema(huma.Registry) *huma.Schema {
 		schema.Enum = append(schema.Enum, string(kind))
 	}
 	return schema
+}
+
+type replyToSchema struct{}
+
+func (replyToSchema) Schema(registry huma.Registry) *huma.Schema {
+	one := mailboxSchema{}.Schema(registry)
+	return &huma.Schema{AnyOf: []*huma.Schema{one, {Type: huma.TypeArray, Items: one}}}
 }

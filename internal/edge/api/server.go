@@ -71,6 +71,9 @@ func New(cfg Config) http.Handler {
 	s.routeAttachments()
 	s.routeSuppressions()
 	s.routeReviews()
+	s.routeTemplates()
+	s.routeExport()
+	s.routeUnsubscribe()
 	s.routeDecisions()
 	s.routeWebhooks()
 	s.routeEvents()
@@ -119,7 +122,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	started := time.Now()
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause == any(http.ErrAbortHandler) {
+			panic(cause)
+		} else if cause != nil {
 			s.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 		s.Log.Debug("request", "request_id", x.id, "route", r.Pattern, "took", time.Since(started))

@@ -1,0 +1,160 @@
+// Package export writes out everything that an account holds, one record at a time. It reads no
+// single snapshot, so mail that arrives meanwhile may or may not be in it.
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/core/template"
+	"github.com/postmeter/postmeter/internal/core/webhook"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/parse"
+)
+
+// Service writes exports.
+type Service struct {
+	DB        *db.DB
+	Accounts  *account.Service
+	Domains   *domain.Service
+	Templates *template.Service
+	Webhooks  *webhook.Service
+}
+
+// Head returns the start of an export, before anything has been written.
+func (s *Service) Head(ctx context.Context, owner access.Owner) (ExportHead, error) {
+	return db.One(ctx, s.DB, func(row db.Row) (ExportHead, error) {
+		head := ExportHead{SchemaVersion: "4"}
+		err := row.Scan(&head.User.ID, &head.User.Email, &head.User.CreatedAt, &head.GeneratedAt)
+		return head, err
+	}, `SELECT id, email, created_at, (SELECT now FROM clock) FROM accounts WHERE id = $1`, owner.AccountID)
+}
+
+// document writes JSON lists item by item, and does nothing more after an error.
+type document struct {
+	ctx       context.Context
+	owner     access.Owner
+	w         io.Writer
+	separator string
+	err       error
+}
+
+func (d *document) print(text string) {
+	if d.err == nil {
+		_, d.err = io.WriteString(d.w, text)
+	}
+}
+
+func (d *document) list(name string, items func()) {
+	d.print(",\n\"" + name + "\":[")
+	d.separator = ""
+	items()
+	d.print("]")
+}
+
+func (d *document) item(value any) {
+	if d.print(d.separator); d.err == nil {
+		d.separator, d.err = ",", json.NewEncoder(d.w).Encode(value)
+	}
+}
+
+// walk visits every item of a paged list.
+func walk[T any](d *document, list func(context.Context, access.Owner, page.Request) (page.Page[T], error), visit func(T)) {
+	for cursor := new(""); cursor != nil && d.err == nil; {
+		var p page.Page[T]
+		p, d.err = list(d.ctx, d.owner, page.Request{Cursor: *cursor})
+		for _, item := range p.Items {
+			if d.err == nil {
+				visit(item)
+			}
+		}
+		cursor = p.NextCursor
+	}
+}
+
+// Write streams an Export. After an error, what has been written is not valid JSON.
+func (s *Service) Write(ctx context.Context, owner access.Owner, head ExportHead, w io.Writer) error {
+	opening, err := json.Marshal(head)
+	d := &document{ctx: ctx, owner: owner, w: w, err: err}
+	d.print(string(bytes.TrimSuffix(opening, []byte("}"))))
+	d.list("domains", func() { walk(d, s.Domains.List, func(v domain.Domain) { d.item(ExportedDomain{Domain: v}) }) })
+	d.list("agents", func() {
+		walk(d, s.agents, func(a *agent.Current) { d.item(ExportedAgent{a.Agent, a.AccountID, a.Protection, a.Budget}) })
+	})
+	d.list("api_keys", func() { walk(d, s.Accounts.ListKeys, func(k access.APIKey) { d.item(k) }) })
+	d.list("suppressions", func() {
+		s.suppressions(d, "")
+		walk(d, s.agents, func(a *agent.Current) { s.suppressions(d, a.Email) })
+	})
+	d.list("templates", func() {
+		walk(d, s.Templates.List, func(t template.TemplateSummary) {
+			whole, err := s.Templates.Get(ctx, owner, t.ID)
+			d.itemUnlessGone(whole, err)
+		})
+	})
+	d.list("webhooks", func() { walk(d, s.Webhooks.List, func(w webhook.Webhook) { d.item(w) }) })
+	d.list("messages", func() { s.eachMessage(d, func(m *message.Message) { s.message(d, m) }) })
+	d.list("protection_events", func() {
+		s.eachMessage(d, func(m *message.Message) {
+			for i, f := range m.Review.Findings {
+				d.item(ProtectionEvent{fmt.Sprintf("%s_%d", m.ID, i), m.ID, m.AgentEmail, m.Summary().Direction, f.Source, f.Action, f.Detector, f.Summary, m.CreatedAt})
+			}
+		})
+	})
+	d.print("}\n")
+	return d.err
+}
+
+func (d *document) itemUnlessGone(value any, err error) {
+	if !fault.NotFound.Is(err) {
+		d.err = cmp.Or(d.err, err)
+		d.item(value)
+	}
+}
+
+func (s *Service) agents(ctx context.Context, owner access.Owner, request page.Request) (page.Page[*agent.Current], error) {
+	return agent.ListAll(ctx, s.DB, owner, request)
+}
+
+func (s *Service) suppressions(d *document, list string) {
+	walk(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[suppression.Suppression], error) {
+		return suppression.Entries(ctx, s.DB, owner, list, request)
+	}, func(entry suppression.Suppression) { d.item(entry) })
+}
+
+func (s *Service) eachMessage(d *document, visit func(*message.Message)) {
+	walk(d, s.agents, func(a *agent.Current) {
+		for _, where := range []string{" AND deleted_at IS NULL", " AND deleted_at IS NOT NULL"} {
+			walk(d, func(ctx context.Context, _ access.Owner, request page.Request) (page.Page[*message.Message], error) {
+				window, err := page.Open(request)
+				if err != nil {
+					return page.Page[*message.Message]{}, err
+				}
+				args := db.Args{a.ID}
+				query := message.MergeBoxes(&args, window, append([]message.Box{message.Hidden}, message.Visible...), where)
+				messages, err := db.All(ctx, s.DB, message.Scan, query, args...)
+				return page.Cut(window, messages, message.ByAge), err
+			}, visit)
+		}
+	})
+}
+
+func (s *Service) message(d *document, m *message.Message) {
+	content, err := message.ContentOf(d.ctx, s.DB, m.ID)
+	d.itemUnlessGone(ExportedMessage{
+		AgentEmail: m.AgentEmail, MessageSummary: m.Summary(), Facts: message.NewFacts(parse.Read(content.Raw), content.Authentication),
+		Bcc: m.Envelope.Bcc, RawMessage: content.Raw,
+	}, err)
+}

@@ -1,0 +1,85 @@
+package trash
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// DeleteAccountResult counts what went with an account.
+type DeleteAccountResult struct {
+	Deleted                       bool `json:"deleted"`
+	UserDeleted                   bool `json:"user_deleted"`
+	AgentsDeleted                 int  `json:"agents_deleted"`
+	MessagesDeleted               int  `json:"messages_deleted"`
+	DomainsDeleted                int  `json:"domains_deleted"`
+	APIKeysDeleted                int  `json:"api_keys_deleted"`
+	AgentSuppressionsDeleted      int  `json:"agent_suppressions_deleted"`
+	AgentUnsubscribeTokensDeleted int  `json:"agent_unsubscribe_tokens_deleted" doc:"Always 0: the links are signed, not stored."`
+	SessionsDeleted               int  `json:"sessions_deleted" doc:"Always 0: sign-ins end with their keys and are not counted."`
+	UsageEventsDeleted            int  `json:"usage_events_deleted" doc:"Always 0: charges stay, for the operator's billing."`
+	UsageSummariesDeleted         int  `json:"usage_summaries_deleted" doc:"Always 0."`
+}
+
+// DeleteAccount removes an account and all that it owns but its charges. Its keys go last, so a
+// deletion that is cut short can be asked for again.
+func (s *Service) DeleteAccount(ctx context.Context, owner access.Owner) (result DeleteAccountResult, err error) {
+	err = s.DB.Query(ctx, func(row db.Row) error { return row.Scan(&result.APIKeysDeleted, &result.AgentSuppressionsDeleted) },
+		`SELECT (SELECT COUNT(*) FROM api_keys WHERE account_id = $1), (SELECT COUNT(*) FROM suppressions WHERE account_id = $1 AND agent <> '')`,
+		owner.AccountID)
+	for err == nil && !result.Deleted {
+		var agents []string
+		var gone bool
+		err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) (err error) {
+			gone = false
+			agents, err = db.All(ctx, b.Tx, db.Column[string], `SELECT email FROM agents WHERE account_id = $1 LIMIT $2`, owner.AccountID, batchRows)
+			if err == nil && len(agents) == 0 {
+				gone, err = dismantle(ctx, b, owner.AccountID, &result)
+			}
+			return err
+		})
+		result.Deleted, result.UserDeleted = gone, gone
+		for i := 0; i < len(agents) && err == nil; i++ {
+			var purged DeleteAgentResult
+			if purged, err = s.PurgeAgent(ctx, owner, agents[i]); fault.NotFound.Is(err) {
+				err = nil
+				continue
+			}
+			result.AgentsDeleted++
+			result.MessagesDeleted += purged.MessagesDeleted
+		}
+	}
+	return result, err
+}
+
+// dismantle deletes a batch of the rows that can be many and, once there are none, the account itself.
+func dismantle(ctx context.Context, b *quota.Book, accountID string, result *DeleteAccountResult) (gone bool, err error) {
+	deleted := 0
+	count := func(db.Row) error {
+		deleted++
+		return nil
+	}
+	for _, many := range [][2]string{{"events", "number"}, {"idempotency_keys", "key"}, {"suppressions", "address"}} {
+		b.Tx.Load(count, `DELETE FROM `+many[0]+` WHERE account_id = $1 AND `+many[1]+` IN
+			(SELECT `+many[1]+` FROM `+many[0]+` WHERE account_id = $1 LIMIT 5000) RETURNING 1`, accountID)
+	}
+	if err := b.Tx.Flush(ctx); err != nil || deleted > 0 {
+		return false, err
+	}
+	for _, owned := range []quota.Resource{quota.Webhooks, quota.Templates, quota.Domains} { // each is named as its table
+		deleted = 0
+		if err := b.Tx.Query(ctx, count, `DELETE FROM `+string(owned)+` WHERE account_id = $1 RETURNING 1`, accountID); err != nil {
+			return false, err
+		}
+		b.Free(accountID, owned, int64(deleted))
+	}
+	result.DomainsDeleted = deleted
+	for _, table := range []string{"dkim_keys", "notices", "api_keys"} {
+		b.Tx.Exec(`DELETE FROM `+table+` WHERE account_id = $1`, accountID)
+	}
+	b.Tx.Exec(`DELETE FROM accounts WHERE id = $1`, accountID)
+	return true, nil
+}

@@ -1,0 +1,81 @@
+// Package unsubscribe gives a recipient a link that stops one agent from writing to them (RFC 8058).
+package unsubscribe
+
+import (
+	"context"
+	"encoding/base64"
+	"html"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/seal"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/mail/compose"
+)
+
+const (
+	// Path is followed by a signed token.
+	Path    = "/u/"
+	purpose = "unsubscribe"
+
+	textFooter = "\n\n-- \nTo stop mail from this sender: "
+	htmlFooter = `<p style="font-size:12px;color:#667"><a href="`
+)
+
+// Service makes and follows the links.
+type Service struct {
+	Ledger    *quota.Ledger
+	Sealer    *seal.Sealer
+	PublicURL string
+}
+
+// Subscription is whom a link stops from writing to whom.
+type Subscription struct{ AccountID, AgentEmail, Address string }
+
+// Offer adds the footer and the headers to a message. The link never expires.
+func (s *Service) Offer(mail *compose.Message, sender agent.Agent, recipient string) {
+	subject := base64.RawURLEncoding.EncodeToString([]byte(sender.AccountID + " " + sender.Email + " " + recipient))
+	link := s.PublicURL + Path + s.Sealer.Token(purpose, subject, time.Unix(1<<36, 0))
+	mail.Extra = []compose.Field{{Name: "List-Unsubscribe", Value: "<" + link + ">"}, {Name: "List-Unsubscribe-Post", Value: "List-Unsubscribe=One-Click"}}
+	mail.Text = strings.TrimRight(mail.Text, "\r\n") + textFooter + link + "\n"
+	if mail.HTML != "" {
+		mail.HTML += htmlFooter + html.EscapeString(link) + `">Stop mail from this sender</a></p>`
+	}
+}
+
+// Withdraw takes the footer off a message that is being edited, since its recipient may change.
+func Withdraw(mail *compose.Message) {
+	for footer, body := range map[string]*string{textFooter: &mail.Text, htmlFooter: &mail.HTML} {
+		if at := strings.LastIndex(*body, footer); at >= 0 {
+			*body = (*body)[:at]
+		}
+	}
+}
+
+// Show returns what a link is for. It changes nothing.
+func (s *Service) Show(token string) (Subscription, error) {
+	subject, err := s.Sealer.Open(purpose, token, time.Now())
+	if err != nil {
+		return Subscription{}, err
+	}
+	plain, err := base64.RawURLEncoding.DecodeString(subject)
+	parts := strings.SplitN(string(plain), " ", 3) // we wrote it
+	return Subscription{parts[0], parts[1], parts[2]}, err
+}
+
+// Follow puts a link's recipient on its agent's suppression list, even while the agent is in the trash.
+func (s *Service) Follow(ctx context.Context, token string) (Subscription, error) {
+	sub, err := s.Show(token)
+	if err != nil {
+		return sub, err
+	}
+	return sub, s.Ledger.ForAccount(ctx, sub.AccountID, func(ctx context.Context, b *quota.Book) error {
+		if _, err := b.Terms(sub.AccountID); err != nil {
+			return err
+		}
+		_, err := suppression.Add(ctx, b, sub.AccountID, suppression.Suppression{Address: sub.Address, AgentEmail: sub.AgentEmail, Source: suppression.Unsubscribe})
+		return err
+	})
+}

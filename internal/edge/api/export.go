@@ -1,0 +1,49 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/export"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/room"
+)
+
+func (s *server) routeExport() {
+	const path = "/v1/account/export"
+	handle(s, owners, operation{id: "exportAccount", route: "GET " + path, summary: "Download everything that the account holds"},
+		func(ctx context.Context, owner access.Owner, _ *struct{}) (func(huma.Context), error) {
+			head, err := s.Exports.Head(ctx, owner)
+			return func(stream huma.Context) {
+				_, w := humago.Unwrap(stream)
+				s.streamExport(ctx, w, owner, head)
+			}, err
+		})
+	document := s.api.OpenAPI()
+	document.Paths[path].Get.Responses["200"].Content = map[string]*huma.MediaType{
+		"application/json": {Schema: document.Components.Schemas.Schema(reflect.TypeFor[export.Export](), true, "")},
+	}
+}
+
+func (s *server) streamExport(ctx context.Context, w http.ResponseWriter, owner access.Owner, head export.ExportHead) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Disposition", `attachment; filename="postmeter-export-`+head.User.ID+`.json"`)
+	// An export holds one message at a time, so each gives back the room of the one before.
+	take, release := s.Answers.Share()
+	defer release()
+	ctx = room.With(ctx, func(bytes int64) error {
+		release()
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+		return take(bytes)
+	})
+	if err := s.Exports.Write(ctx, owner, head, w); err != nil {
+		fault.From(err).Log(s.Log, "an export was cut short", "request_id", exchangeOf(ctx).id)
+		panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
+	}
+}

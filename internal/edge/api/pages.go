@@ -1,0 +1,31 @@
+package api
+
+import (
+	_ "embed"
+	"html/template"
+	"net/http"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+)
+
+//go:embed pages.html
+var pagesHTML string
+
+// pages are what people see when they follow a signed link in a mail.
+var pages = template.Must(template.New("").Funcs(template.FuncMap{"join": strings.Join}).Parse(pagesHTML))
+
+func (s *server) renderPage(w http.ResponseWriter, r *http.Request, name string, data any, err error) {
+	header := w.Header()
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+	if err != nil {
+		f := fault.From(err)
+		f.Log(s.Log, "request failed", "request_id", exchangeOf(r.Context()).id, "route", r.Pattern)
+		name, data = "problem", f.Message
+		w.WriteHeader(f.Code.Status)
+	}
+	_ = pages.ExecuteTemplate(w, name, data) // it fails only if the client has gone
+}

@@ -1,0 +1,61 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/template"
+)
+
+func (s *server) routeTemplates() {
+	const bodyBytes = template.MaxRequestBytes
+	handle(s, owners, operation{id: "listTemplates", route: "GET /v1/templates", summary: "List templates"},
+		func(ctx context.Context, owner access.Owner, in *Paging) (page.Page[template.TemplateSummary], error) {
+			return s.Templates.List(ctx, owner, in.Request)
+		})
+
+	handle(s, owners, operation{
+		id: "createTemplate", route: "POST /v1/templates", summary: "Create a template, or copy a starter", status: http.StatusCreated, bodyBytes: bodyBytes,
+	}, func(ctx context.Context, owner access.Owner, in *struct {
+		Body template.CreateTemplateRequest
+	}) (template.Template, error) {
+		return s.Templates.Create(ctx, owner, in.Body)
+	})
+
+	handle(s, owners, operation{id: "validateTemplate", route: "POST /v1/templates/validate", summary: "Try a template without storing it", bodyBytes: bodyBytes},
+		func(_ context.Context, _ access.Owner, in *struct {
+			Body template.ValidateTemplateRequest
+		}) (template.Validation, error) {
+			return template.Validate(in.Body)
+		})
+
+	handle(s, owners, operation{id: "getTemplate", route: "GET /v1/templates/{id}", summary: "Get a template"},
+		func(ctx context.Context, owner access.Owner, in *IDPath) (template.Template, error) {
+			return s.Templates.Get(ctx, owner, in.ID)
+		})
+
+	handle(s, owners, operation{id: "updateTemplate", route: "PATCH /v1/templates/{id}", summary: "Change a template", bodyBytes: bodyBytes},
+		func(ctx context.Context, owner access.Owner, in *idBody[template.UpdateTemplateRequest]) (template.Template, error) {
+			return s.Templates.Update(ctx, owner, in.ID, in.Body)
+		})
+
+	handle(s, owners, operation{id: "deleteTemplate", route: "DELETE /v1/templates/{id}", summary: "Delete a template"},
+		func(ctx context.Context, owner access.Owner, in *deleteByID) (DeletedByID, error) {
+			return DeletedByID{true, in.ID}, s.Templates.Delete(ctx, owner, in.ID)
+		})
+
+	handle(s, owners, operation{id: "listStarterTemplates", route: "GET /v1/starter-templates", summary: "List the built-in templates"},
+		func(_ context.Context, _ access.Owner, in *Paging) (page.Page[template.Starter], error) {
+			return template.ListStarters(in.Request)
+		})
+
+	type getStarter struct {
+		Alias string `path:"alias"`
+	}
+	handle(s, owners, operation{id: "getStarterTemplate", route: "GET /v1/starter-templates/{alias}", summary: "Get a built-in template"},
+		func(_ context.Context, _ access.Owner, in *getStarter) (template.StarterDetail, error) {
+			return template.GetStarter(in.Alias)
+		})
+}
