@@ -20,6 +20,7 @@ import (
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/edge/api"
 	"github.com/postmeter/postmeter/internal/edge/intake"
+	"github.com/postmeter/postmeter/internal/edge/mcp"
 	"github.com/postmeter/postmeter/internal/edge/smtp"
 )
 
@@ -111,10 +112,14 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	buffer := func() *intake.Budget { return intake.NewBudget(int64(s.cfg.BufferMiB) << 20) }
 	budget := buffer()
 	var sockets sync.WaitGroup
+	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: buffer(), Info: api.Info{
+		Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
+	}}), budget)
+	if err != nil {
+		return err
+	}
 	web := &http.Server{
-		Handler: api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: buffer(), Info: api.Info{
-			Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
-		}}),
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
@@ -134,7 +139,6 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	go func() { failures <- mail.Serve() }()
 	s.log.Info("ready", "http", s.httpSocket.Addr().String(), "smtp", s.smtpSocket.Addr().String(), "version", Version)
 
-	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-failures:

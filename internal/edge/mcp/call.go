@@ -1,0 +1,208 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+const confirmation = "DELETE"
+
+// object is JSON whose shape only the OpenAPI document knows.
+type object = map[string]any
+
+// call is one use of a tool.
+type call struct {
+	api     *client.Client
+	request client.Request
+	// own holds the arguments that steer the tool itself.
+	own map[string]string
+}
+
+func (t *tool) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	who := ctx.Value(callerKey{}).(*caller)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(who.present, cancel)()
+
+	c, err := t.bind(who, request.Params.Arguments)
+	var answer json.RawMessage
+	if err == nil {
+		answer, err = t.run(ctx, c)
+	}
+	if err == nil && t.untrusted {
+		answer, err = markUntrusted(answer)
+	}
+	if err != nil {
+		return refusalResult(err, c.request.IdempotencyKey)
+	}
+	return result(answer), nil
+}
+
+// bind puts each argument in its place in a request. Judging the values is left to the API.
+func (t *tool) bind(who *caller, arguments json.RawMessage) (call, error) {
+	c := call{api: who.api, request: client.To(t.operation.method, slices.Clone(t.operation.path)...), own: map[string]string{}}
+	given, err := t.parse(arguments)
+	if err != nil {
+		return c, err
+	}
+	if t.operation.body() != nil {
+		c.request.Body = object{}
+	}
+	for _, a := range t.arguments {
+		value := given[a.name]
+		if value == nil {
+			value = a.preset
+		}
+		switch {
+		case value != nil:
+			err = c.place(a, value)
+		case a.required:
+			err = client.Invalid("%s needs the argument %s", t.name, a.name)
+		case a.namesAgent():
+			c.fillPath(a, who.agent)
+		case a.name == "idempotency_key" && who.api.Retries():
+			c.request = c.request.Once("")
+		}
+		if err != nil {
+			return c, err
+		}
+	}
+	if t.operation.method == http.MethodDelete && t.argument("confirm") != nil && c.request.Query.Get("confirm") != confirmation {
+		return c, client.Invalid("confirm must be %q", confirmation)
+	}
+	return c, nil
+}
+
+// parse refuses unknown arguments and drops null ones, which models write for "not given".
+func (t *tool) parse(arguments json.RawMessage) (given map[string]json.RawMessage, err error) {
+	if len(arguments) > 0 && (json.Unmarshal(arguments, &given) != nil || !utf8.Valid(arguments)) {
+		return nil, client.Invalid("the arguments must be a JSON object in UTF-8")
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if a := t.argument(name); a == nil || a.hidden {
+			return nil, client.Invalid("%s has no argument %.100q; it takes: %s", t.name, name, t.argumentNames())
+		}
+		if string(given[name]) == "null" {
+			delete(given, name)
+		}
+	}
+	return given, nil
+}
+
+func (t *tool) argumentNames() string {
+	var names []string
+	for _, a := range t.arguments {
+		if !a.hidden {
+			names = append(names, a.name)
+		}
+	}
+	if names == nil {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
+
+func (c *call) place(a *argument, value json.RawMessage) error {
+	if a.in == inBody {
+		parent, last := c.request.Body.(object), len(a.field)-1
+		for _, name := range a.field[:last] {
+			if parent[name] == nil {
+				parent[name] = object{}
+			}
+			parent = parent[name].(object)
+		}
+		parent[a.field[last]] = value
+		return nil
+	}
+	text, ok := asText(value, a.schema.Type == "array")
+	if !ok {
+		return client.Invalid("%s must be of type %s", a.name, a.schema.Type)
+	}
+	switch a.in {
+	case inPath:
+		c.fillPath(a, text)
+	case inQuery:
+		c.request = c.request.Where(a.field[0], text)
+		if seconds, err := strconv.ParseUint(text, 10, 16); err == nil && a.field[0] == "wait" {
+			c.request.Wait = time.Duration(seconds) * time.Second
+		}
+	case inHeader:
+		c.request = c.request.Once(text)
+	default:
+		c.own[a.name] = text
+	}
+	return nil
+}
+
+func (c *call) fillPath(a *argument, text string) {
+	// From the end, since values are filled in from the start and one may look like a later placeholder.
+	for i, segment := range slices.Backward(c.request.Path) {
+		if segment == "{"+a.field[0]+"}" {
+			c.request.Path[i] = text
+			return
+		}
+	}
+}
+
+// asText writes a value as a URL or a header carries it.
+func asText(value json.RawMessage, isList bool) (string, bool) {
+	var text string
+	var list []string
+	switch {
+	case json.Unmarshal(value, &text) == nil:
+		return text, true
+	case isList && json.Unmarshal(value, &list) == nil:
+		return strings.Join(list, ","), true
+	}
+	return string(value), !bytes.ContainsAny(value, "[{")
+}
+
+func callOnce(ctx context.Context, c call) (json.RawMessage, error) { return c.api.Do(ctx, c.request) }
+
+// callForPage asks again for fewer items while a page is too large, so that its cursor skips nothing.
+func callForPage(ctx context.Context, c call) (json.RawMessage, error) {
+	for {
+		answer, err := c.api.Do(ctx, c.request)
+		if err != nil || len(answer) <= maxResultBytes {
+			return answer, err
+		}
+		page, err := client.Decode[struct{ Items []json.RawMessage }](answer)
+		if err != nil || len(page.Items) <= 1 {
+			return answer, err
+		}
+		c.request = c.request.Where("limit", strconv.Itoa(len(page.Items)/2))
+	}
+}
+
+// callWithChanges reads a resource and writes it back with only the given fields changed.
+func callWithChanges(ctx context.Context, c call) (json.RawMessage, error) {
+	current, err := client.Fetch[object](ctx, c.api, client.To(http.MethodGet, c.request.Path...))
+	if err != nil {
+		return nil, err
+	}
+	overlay(current, c.request.Body.(object))
+	return c.api.Do(ctx, c.request.With(current))
+}
+
+func overlay(base, changes object) {
+	for name, value := range changes {
+		inner, nested := value.(object)
+		if old, ok := base[name].(object); ok && nested {
+			overlay(old, inner)
+		} else {
+			base[name] = value
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+)
+
+const bodyTimeout = 2 * time.Minute
+
+type endpoint struct {
+	api       http.Handler
+	intake    *intake.Budget
+	transport http.Handler
+}
+
+// Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to api.
+func Mount(ctx context.Context, api http.Handler, budget *intake.Budget) (http.Handler, error) {
+	doc, err := fetchDocument(context.WithoutCancel(ctx), client.InProcess(api, ""))
+	if err != nil {
+		return nil, err
+	}
+	servers := map[access.Scope]*sdk.Server{}
+	for _, scope := range []access.Scope{access.ScopeAgent, access.ScopeAccount} {
+		if servers[scope], err = newServer(doc, scope); err != nil {
+			return nil, err
+		}
+	}
+	byScope := func(r *http.Request) *sdk.Server { return servers[r.Context().Value(callerKey{}).(*caller).scope] }
+	return &endpoint{api, budget, sdk.NewStreamableHTTPHandler(byScope, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes,
+		// A rebound DNS name gains a page nothing without a key, and the check would refuse a local reverse proxy.
+		DisableLocalhostProtection: true,
+	})}, nil
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != "/mcp" && r.URL.Path != "/mcp/" {
+		e.api.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	var key string
+	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
+		key = words[1]
+	}
+	who, err := identify(r.Context(), client.InProcess(e.api, key))
+	if err != nil {
+		refuse(w, client.Describe(err))
+		return
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // if the client has gone, the read says so
+	body, release, err := e.intake.Read(r.Body, maxRequestBytes)
+	defer release()
+	if err != nil {
+		refuse(w, unreadable(err))
+		return
+	}
+	r = r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Header.Set("Accept", "application/json, text/event-stream") // the SDK demands both, but answers are plain JSON
+	e.transport.ServeHTTP(w, r)
+}
+
+func unreadable(err error) client.Refusal {
+	f := fault.Invalid("body", "it ended early")
+	if errors.Is(err, intake.ErrTooLarge) {
+		f = fault.PayloadTooLarge.New("an MCP request may be at most %d bytes", maxRequestBytes)
+	} else if fault.LimitsUnavailable.Is(err) {
+		f = fault.From(err)
+	}
+	return client.Refusal{Status: f.Code.Status, Code: f.Code.Name, Message: f.Message, RetryAfter: f.RetryAfter}
+}
+
+// refuse answers as the API does, for a request that never reaches the protocol.
+func refuse(w http.ResponseWriter, refusal client.Refusal) {
+	refusal.RequestID = cmp.Or(refusal.RequestID, id.New("req"))
+	w.Header().Set("X-Request-Id", refusal.RequestID)
+	w.Header().Set("Content-Type", "application/json")
+	if refusal.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if refusal.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(refusal.RetryAfter/time.Second)))
+	}
+	w.WriteHeader(cmp.Or(refusal.Status, http.StatusServiceUnavailable))
+	_ = json.NewEncoder(w).Encode(struct { // it fails only if the client has gone
+		Error client.Refusal `json:"error"`
+	}{refusal})
+}

@@ -1,0 +1,183 @@
+package mcp
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/mail/parse"
+)
+
+// pageChars is a multiple of four, so that each page of base64 decodes by itself.
+const pageChars = 8000
+
+// stretch says where a page lies in the whole.
+type stretch struct {
+	Offset     int  `json:"offset"`
+	Total      int  `json:"total"`
+	NextOffset *int `json:"next_offset"`
+}
+
+func cut[T any](whole []T, offset, size int) ([]T, stretch) {
+	offset = min(offset, len(whole))
+	end := min(offset+size, len(whole))
+	if end < len(whole) {
+		return whole[offset:end], stretch{offset, len(whole), &end}
+	}
+	return whole[offset:end], stretch{offset, len(whole), nil}
+}
+
+func cutText(whole string, offset int) (string, stretch) {
+	runes, at := cut([]rune(whole), offset, pageChars)
+	return string(runes), at
+}
+
+func takesOffset(unit string) option {
+	return extra("offset", jsonschema.Schema{
+		Type: "integer", Minimum: new(0.0), Description: "Where to go on from, in " + unit + ": next_offset of the page before.",
+	})
+}
+
+func (c call) offset() (int, error) {
+	text, given := c.own["offset"]
+	offset, err := strconv.Atoi(text)
+	if given && (err != nil || offset < 0) {
+		return 0, client.Invalid("offset must be a whole number, 0 or more")
+	}
+	return offset, nil
+}
+
+// pagedMessage is for a tool that reads one message.
+func pagedMessage() option {
+	return all(untrusted, runs(callForMessage), takesOffset("characters"), extra("part", jsonschema.Schema{
+		Type: "string", Enum: []any{"text", "full_text", "html"},
+		Description: "Which body to read: text, the default, leaves out quoted history; full_text has it.",
+	}))
+}
+
+// shownMessage is a message with one page of one of its bodies. Its fields hide those of the view.
+type shownMessage struct {
+	message.MessageView
+	Parsed     *shownBody `json:"parsed,omitempty"`
+	Body       *shownBody `json:"body,omitempty"`
+	RawMessage *struct{}  `json:"raw_message,omitempty"`
+}
+
+type shownBody struct {
+	Codes []string `json:"codes,omitzero"`
+	Text  string   `json:"text"`
+	stretch
+	Links      []parse.Link `json:"links,omitzero"`
+	OtherParts []string     `json:"other_parts,omitempty"`
+	Truncated  bool         `json:"truncated,omitempty"`
+}
+
+func callForMessage(ctx context.Context, c call) (json.RawMessage, error) {
+	// The arguments are checked first, since the call marks the message read.
+	offset, err := c.offset()
+	if err != nil {
+		return nil, err
+	}
+	parts, part := []string{"text", "full_text", "html"}, 0
+	if name, given := c.own["part"]; given {
+		if part = slices.Index(parts, name); part < 0 {
+			return nil, client.Invalid("part must be one of: %s", strings.Join(parts, ", "))
+		}
+	}
+	view, err := client.Fetch[message.MessageView](ctx, c.api, c.request)
+	if err != nil {
+		return nil, err
+	}
+	shown, body, texts := shownMessage{MessageView: view}, &shownBody{}, make([]string, len(parts))
+	if parsed := view.Parsed; parsed != nil {
+		shown.Parsed, texts = body, []string{parsed.Text, parsed.FullText, parsed.HTML}
+		if body.Truncated = parsed.Truncated; offset == 0 {
+			body.Codes, body.Links = parsed.Codes, parsed.Links
+		}
+	} else if draft := view.Body; draft != nil {
+		shown.Body, texts = body, []string{draft.Text, draft.Text, draft.HTML}
+	}
+	body.Text, body.stretch = cutText(texts[part], offset)
+	for i, text := range texts {
+		if text != "" && text != texts[part] {
+			body.OtherParts = append(body.OtherParts, parts[i])
+		}
+	}
+	return client.Encode(shown)
+}
+
+// callAndWait reads the message that it waited for, so that the next wait is for the next message.
+func callAndWait(ctx context.Context, c call) (json.RawMessage, error) {
+	found, err := client.Fetch[page.Page[message.MessageSummary]](ctx, c.api, c.request)
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Items) == 0 {
+		return json.RawMessage(`{"timed_out":true,"next":"No matching message has come yet. Call again to wait longer."}`), nil
+	}
+	c.request = client.To(http.MethodGet, append(c.request.Path, found.Items[0].ID)...)
+	return callForMessage(ctx, c)
+}
+
+func callForConversation(ctx context.Context, c call) (json.RawMessage, error) {
+	offset, err := c.offset()
+	if err != nil {
+		return nil, err
+	}
+	detail, err := client.Fetch[conversation.ConversationDetail](ctx, c.api, c.request)
+	if err != nil {
+		return nil, err
+	}
+	shown := struct {
+		conversation.ConversationDetail
+		stretch
+	}{ConversationDetail: detail}
+	for size := defaultPageSize; ; size /= 2 {
+		shown.Messages, shown.stretch = cut(detail.Messages, offset, size)
+		if answer, err := client.Encode(shown); err != nil || len(answer) <= maxResultBytes || size == 1 {
+			return answer, err
+		}
+	}
+}
+
+// callForAttachment gives inline content as text where it is text, since a model cannot read base64.
+func callForAttachment(ctx context.Context, c call) (json.RawMessage, error) {
+	offset, err := c.offset()
+	if err != nil {
+		return nil, err
+	}
+	link, err := client.Fetch[message.AttachmentLink](ctx, c.api, c.request)
+	if err != nil {
+		return nil, err
+	}
+	if link.Data == nil {
+		return client.Encode(link)
+	}
+	content, err := base64.StdEncoding.DecodeString(*link.Data)
+	if err != nil {
+		return nil, err
+	}
+	shown := struct {
+		message.AttachmentLink
+		Text *string `json:"text,omitempty"`
+		stretch
+	}{AttachmentLink: link}
+	if utf8.Valid(content) && !slices.ContainsFunc(content, func(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' }) {
+		shown.Data, shown.Text = nil, new("")
+		*shown.Text, shown.stretch = cutText(string(content), offset)
+	} else {
+		*shown.Data, shown.stretch = cutText(*link.Data, offset)
+	}
+	return client.Encode(shown)
+}

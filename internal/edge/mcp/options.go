@@ -1,0 +1,99 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// option is a way in which a tool differs from its operation.
+type option func(*tool) error
+
+func change(name string, apply func(*argument)) option {
+	return func(t *tool) error {
+		a := t.argument(name)
+		if a == nil {
+			return fmt.Errorf("%s has no argument %s", t.operationID, name)
+		}
+		apply(a)
+		return nil
+	}
+}
+
+func all(options ...option) option {
+	return func(t *tool) error {
+		for _, apply := range options {
+			if err := apply(t); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func rename(from, to string) option { return change(from, func(a *argument) { a.name = to }) }
+
+func require(name string) option { return change(name, func(a *argument) { a.required = true }) }
+
+func hide(name string) option { return change(name, func(a *argument) { a.hidden = true }) }
+
+func explain(name, text string) option {
+	return change(name, func(a *argument) { a.schema.Description = text })
+}
+
+// preset gives an argument a default, written as JSON.
+func preset(name, value string) option { return change(name, func(a *argument) { a.setPreset(value) }) }
+
+// fix gives an argument a value that the caller cannot change.
+func fix(name, value string) option { return all(preset(name, value), hide(name)) }
+
+// extra adds an argument that the API does not have.
+func extra(name string, schema jsonschema.Schema) option {
+	return func(t *tool) error {
+		t.arguments = append(t.arguments, &argument{name: name, in: inTool, schema: &schema, preset: schema.Default})
+		return nil
+	}
+}
+
+func runs(run func(context.Context, call) (json.RawMessage, error)) option {
+	return func(t *tool) error {
+		t.run = run
+		return nil
+	}
+}
+
+// untrusted marks a tool whose results hold what strangers wrote.
+func untrusted(t *tool) error {
+	t.untrusted = true
+	return nil
+}
+
+// flattened turns nested body fields into optional arguments such as inbound_gate_policy.
+func flattened(t *tool) error {
+	var flat []*argument
+	var visit func(*argument)
+	visit = func(a *argument) {
+		if a.in != inBody {
+			flat = append(flat, a)
+			return
+		}
+		if len(a.schema.Properties) == 0 {
+			// A default would invite a client to fill in, and so reset, what the model left out.
+			a.name, a.required, a.schema.Default = strings.Join(a.field, "_"), false, nil
+			flat = append(flat, a)
+		}
+		for _, name := range slices.Sorted(maps.Keys(a.schema.Properties)) {
+			visit(&argument{in: inBody, field: append(slices.Clone(a.field), name), schema: a.schema.Properties[name]})
+		}
+	}
+	for _, a := range t.arguments {
+		visit(a)
+	}
+	t.arguments = flat
+	return nil
+}

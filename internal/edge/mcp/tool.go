@@ -1,0 +1,166 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+)
+
+const defaultPageSize = 20
+
+// effect is what calling a tool does to the world, from which its hints follow.
+type effect int
+
+const (
+	reads    effect = iota
+	adds            // and loses nothing
+	reaches         // somebody outside this server
+	replaces        // a setting, whose old value is lost
+	destroys
+)
+
+// place is where an argument goes in a request. The first three are OpenAPI's words.
+type place string
+
+const (
+	inPath   place = "path"
+	inQuery  place = "query"
+	inHeader place = "header"
+	inBody   place = "body"
+	inTool   place = "tool" // it steers the tool itself and is not sent
+)
+
+type argument struct {
+	name     string
+	in       place
+	field    []string // its name in the API; several for a field that is nested in the body
+	schema   *jsonschema.Schema
+	required bool
+	// preset is the value if the caller gives none. A hidden argument cannot be given.
+	preset json.RawMessage
+	hidden bool
+}
+
+// entry is a line of the catalogue.
+type entry struct {
+	name, operationID string
+	effect            effect
+	about             string
+	options           []option
+}
+
+func define(name, operationID string, effect effect, about string, options ...option) entry {
+	return entry{name, operationID, effect, about, options}
+}
+
+// tool is an entry joined with its operation, for keys of one scope.
+type tool struct {
+	entry
+	operation operation
+	arguments []*argument
+	untrusted bool
+	// run makes the call and shapes its answer.
+	run func(context.Context, call) (json.RawMessage, error)
+}
+
+func (e entry) derive(doc document, scope access.Scope) (*tool, error) {
+	op, err := doc.find(e.operationID)
+	if err != nil {
+		return nil, err
+	}
+	t := &tool{entry: e, operation: op, run: callOnce}
+	for _, p := range op.Parameters {
+		schema, err := doc.inline(p.Schema, 0)
+		if err != nil {
+			return nil, err
+		}
+		t.arguments = append(t.arguments, &argument{name: p.Name, in: p.In, field: []string{p.Name}, schema: schema, required: p.Required})
+	}
+	body, err := doc.inline(op.body(), 0)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		for _, name := range slices.Sorted(maps.Keys(body.Properties)) {
+			t.arguments = append(t.arguments, &argument{
+				name: name, in: inBody, field: []string{name}, schema: body.Properties[name], required: slices.Contains(body.Required, name),
+			})
+		}
+	}
+	t.applyConventions(scope)
+	for _, apply := range e.options {
+		if err := apply(t); err != nil {
+			return nil, err
+		}
+	}
+	for _, a := range t.arguments {
+		if t.argument(a.name) != a {
+			return nil, fmt.Errorf("two arguments are named %s", a.name)
+		}
+	}
+	return t, nil
+}
+
+// applyConventions makes the changes that every tool shares.
+func (t *tool) applyConventions(scope access.Scope) {
+	for _, a := range t.arguments {
+		switch {
+		case a.in == inHeader && a.name == "Idempotency-Key":
+			a.name = "idempotency_key"
+			a.schema.Description = "Any unique text. Repeating a call with the same key and arguments returns the first result and does nothing again."
+		case a.namesAgent() && scope == access.ScopeAgent:
+			a.required, a.schema.Description = false, "Leave this out: it is your own address."
+		case a.in == inQuery && a.name == "limit":
+			a.setPreset(fmt.Sprint(defaultPageSize))
+			t.run = callForPage
+		case a.name == "confirm" && t.operation.method == http.MethodDelete:
+			a.required, a.schema.Enum, a.schema.Description = true, []any{confirmation}, "DELETE, to show that this is meant."
+		}
+	}
+}
+
+func (a *argument) namesAgent() bool { return a.in == inPath && a.field[0] == "email" }
+
+func (a *argument) setPreset(value string) {
+	a.preset, a.schema.Default, a.required = json.RawMessage(value), json.RawMessage(value), false
+}
+
+func (t *tool) argument(name string) *argument {
+	for _, a := range t.arguments {
+		if a.name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+func (t *tool) describe() *sdk.Tool {
+	input := &jsonschema.Schema{
+		Type: "object", Properties: map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}, // written as false
+	}
+	for _, a := range t.arguments {
+		if a.hidden {
+			continue
+		}
+		input.Properties[a.name] = a.schema
+		input.PropertyOrder = append(input.PropertyOrder, a.name)
+		if a.required {
+			input.Required = append(input.Required, a.name)
+		}
+	}
+	return &sdk.Tool{Name: t.name, Description: t.about, InputSchema: input, Annotations: &sdk.ToolAnnotations{
+		ReadOnlyHint:    t.effect == reads,
+		DestructiveHint: new(t.effect == replaces || t.effect == destroys),
+		IdempotentHint:  t.operation.method != http.MethodPost,
+		OpenWorldHint:   new(t.effect == reaches || t.untrusted),
+	}}
+}
