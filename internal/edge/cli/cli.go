@@ -14,15 +14,24 @@ import (
 	"github.com/postmeter/postmeter/internal/app"
 )
 
-// Exit codes.
-const (
-	exitOK      = 0
-	exitFailure = 1
-	exitUsage   = 2
-)
-
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the gateway."`
+
+	Whoami whoamiCommand `cmd:"" help:"Show the key's account, caps and usage."`
+	Send   sendCommand   `cmd:"" help:"Send a message."`
+	Reply  replyCommand  `cmd:"" help:"Reply to a message."`
+	Inbox  inboxCommand  `cmd:"" help:"List or search messages, by default the unread ones."`
+	Read   readCommand   `cmd:"" help:"Show a message and mark it read."`
+	Wait   waitCommand   `cmd:"" help:"Wait for an unread message, show it and mark it read."`
+	Listen listenCommand `cmd:"" help:"Report each message as it arrives."`
+
+	Agents  agentsCommand  `cmd:"" help:"Manage agents and their budgets."`
+	Domains domainsCommand `cmd:"" help:"Manage domains."`
+	Keys    keysCommand    `cmd:"" help:"Manage API keys."`
+	Reviews reviewsCommand `cmd:"" help:"Approve or reject held messages."`
+	Admin   adminCommand   `cmd:"" help:"Manage accounts, plans and the books, with the admin key."`
+
+	MCP mcpCommand `cmd:"" name:"mcp" help:"Speak MCP on standard input and output, for a running gateway."`
 }
 
 // streams are where a command writes.
@@ -43,7 +52,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(&commands{},
 		kong.Name("postmeter"),
 		kong.Description("An email gateway for AI agents, with exact metering."),
+		kong.PostBuild(onlyNamedEnvars),
 		kong.DefaultEnvars("POSTMETER"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Writers(stdout, stderr),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(streams{stdout, stderr}),
@@ -51,14 +62,39 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	if len(args) > 1 && args[0] == "--json" { // it belongs to the commands, but is often typed first
+		args = append([]string{args[1], args[0]}, args[2:]...)
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		_, _ = fmt.Fprintf(stderr, "postmeter: %v\nRun 'postmeter --help' for usage.\n", err)
+		_, _ = fmt.Fprintf(stderr, "postmeter: %s\nRun 'postmeter --help' for usage.\n", plainText(err.Error()))
 		return exitUsage
 	}
-	if err := command.Run(); err != nil {
-		_, _ = fmt.Fprintf(stderr, "postmeter: %v\n", err)
-		return exitFailure
+	s := &session{streams: streams{stdout, stderr}, in: os.Stdin}
+	if err = s.connect(command); err == nil {
+		err = command.Run(s)
 	}
-	return exitOK
+	return s.report(err)
+}
+
+// onlyNamedEnvars keeps the client's flags from being set by the environment, unless their tags say so.
+// A stray POSTMETER_BCC must not copy anybody's mail.
+func onlyNamedEnvars(parser *kong.Kong) error {
+	var visit func(*kong.Node)
+	visit = func(node *kong.Node) {
+		for _, flag := range node.Flags {
+			if len(flag.Envs) == 0 {
+				flag.Envs = []string{"-"}
+			}
+		}
+		for _, child := range node.Children {
+			visit(child)
+		}
+	}
+	for _, command := range parser.Model.Children {
+		if command.Name != "serve" {
+			visit(command)
+		}
+	}
+	return nil
 }

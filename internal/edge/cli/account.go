@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/account"
+)
+
+type whoamiCommand struct{ keyed }
+
+func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "account"), func(p *sheet, o account.Overview) {
+		p.field("Account", o.User.ID)
+		p.field("Owner", o.User.Email)
+		p.field("Plan", o.PlanCode)
+		p.field("Key scope", string(o.Scope))
+		p.field("Agent", o.AgentEmail)
+		p.line("")
+		p.row("RESOURCE", "USED", "CAP")
+		p.row("agents", number(o.Usage.Agents), capText(&o.Limits.MaxAgents))
+		p.row("domains", number(o.Usage.Domains), capText(&o.Limits.MaxDomains))
+		p.row("messages_day", number(o.Usage.MessagesDay), capText(o.Limits.MaxMessagesDay))
+		p.row("messages_month", number(o.Usage.MessagesMonth), capText(&o.Limits.MaxMessagesMonth))
+		p.row("storage_bytes", number(o.Usage.StorageBytes), capText(&o.Limits.MaxStorageBytes))
+	})
+}
+
+type keysCommand struct {
+	keyed
+	List   listKeys  `cmd:"" default:"1" help:"List keys."`
+	Create createKey `cmd:"" help:"Create a key and show it, this once."`
+	Delete deleteKey `cmd:"" aliases:"revoke" help:"Revoke a key."`
+}
+
+type listKeys struct{}
+
+func (listKeys) Run(ctx context.Context, s *session) error {
+	return listing[access.APIKey]{
+		request: get("v1", "account", "api-keys"),
+		heading: []string{"ID", "PREFIX", "SCOPE", "AGENT", "LAST USED", "EXPIRES", "NAME"},
+		row: func(k access.APIKey) []string {
+			return []string{k.ID, k.KeyPrefix, string(k.Scope), k.AgentEmail, moment(k.LastUsedAt), moment(k.ExpiresAt), brief(k.Name)}
+		},
+	}.show(ctx, s)
+}
+
+type createKey struct {
+	Agent   *string `placeholder:"ADDRESS" help:"The one agent that it reaches. Without this it reaches the whole account."`
+	Name    string  `help:"What it is for."`
+	Expires instant `placeholder:"TIME" help:"When it stops working: a time, a day, or a duration such as 720h."`
+}
+
+func (c *createKey) Run(ctx context.Context, s *session) error {
+	body := account.CreateAPIKeyRequest{Name: c.Name, ExpiresAt: c.Expires.ahead()}
+	if c.Agent != nil { // even an empty one, which must be refused and not yield an account key
+		body.Scope, body.AgentEmail = access.ScopeAgent, strings.TrimSpace(*c.Agent)
+	}
+	return show(ctx, s, post("v1", "account", "api-keys").With(body).Once(""), drawIssuedKey)
+}
+
+func drawIssuedKey(p *sheet, k access.IssuedKey) {
+	p.field("ID", k.ID)
+	p.field("Scope", string(k.Scope))
+	p.field("Agent", k.AgentEmail)
+	p.field("Expires", moment(k.ExpiresAt))
+	drawSecret(p, k.Key)
+}
+
+func drawSecret(p *sheet, key string) {
+	p.field("Key", key)
+	p.line("\nSave the key: it is shown only this once.")
+}
+
+type deleteKey struct {
+	ID string `arg:"" help:"The key's id."`
+}
+
+func (c *deleteKey) Run(ctx context.Context, s *session) error {
+	return say(ctx, s, remove("v1", "account", "api-keys", c.ID), "Revoked %s.", c.ID)
+}

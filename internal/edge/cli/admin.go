@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+type adminCommand struct {
+	remote
+	Key string `env:"POSTMETER_ADMIN_KEY,POSTMETER_KEY" placeholder:"KEY" help:"The admin key. Other users can see a flag, so prefer a variable."`
+
+	Accounts struct {
+		List   listAccounts  `cmd:"" default:"1" help:"List accounts."`
+		Create createAccount `cmd:"" help:"Create an account and show its key, this once."`
+		Get    getAccount    `cmd:"" help:"Show an account and its caps."`
+		Update updateAccount `cmd:"" help:"Change an account's plan or owner."`
+		NewKey newAccountKey `cmd:"" help:"Issue another account key, for one that was lost."`
+	} `cmd:"" help:"Manage accounts."`
+	Plans struct {
+		List listPlans `cmd:"" default:"1" help:"List plans."`
+		Set  setPlan   `cmd:"" help:"Create a plan, or change the given caps of one."`
+	} `cmd:"" help:"Manage plans."`
+	Limits limitsCommand `cmd:"" help:"Show or change one account's caps."`
+	Usage  usageCommand  `cmd:"" help:"List settled units by account and UTC day."`
+	Audit  auditCommand  `cmd:"" help:"Check every meter against the records that it counts."`
+	Vouch  vouchCommand  `cmd:"" help:"Verify an account's claim to a domain without DNS."`
+}
+
+func (c adminCommand) connection() (remote, string) { return c.remote, c.Key }
+
+type namedAccount struct {
+	ID string `arg:"" name:"account" help:"The account's id."`
+}
+
+type capSettings struct {
+	Caps []string `arg:"" optional:"" name:"cap=value" help:"Such as max_agents=5 or max_messages_day=unlimited."`
+}
+
+func drawAccountFields(p *sheet, a account.Account) {
+	p.field("Account", a.ID)
+	p.field("Owner", a.Email)
+	p.field("Plan", a.Plan)
+}
+
+func drawAccount(p *sheet, a account.Account) {
+	drawAccountFields(p, a)
+	p.line("")
+	p.row("CAP", "VALUE", "SET BY")
+	for name, limit := range a.Limits.All() {
+		p.row(name, capText(limit.Max), cmp.Or(when(a.Overrides.Named(name).Set, "account"), "plan"))
+	}
+}
+
+type listAccounts struct{}
+
+func (listAccounts) Run(ctx context.Context, s *session) error {
+	return listing[account.Account]{
+		request: get("admin", "v1", "accounts"),
+		heading: []string{"ID", "OWNER", "PLAN", "CREATED"},
+		row:     func(a account.Account) []string { return []string{a.ID, a.Email, a.Plan, moment(&a.CreatedAt)} },
+	}.show(ctx, s)
+}
+
+type createAccount struct {
+	Email string `arg:"" help:"The owner's address."`
+	capSettings
+	Plan string `placeholder:"CODE" help:"The plan; by default, 'default'."`
+}
+
+func (c *createAccount) Run(ctx context.Context, s *session) error {
+	limits, err := parseLimits(c.Caps)
+	if err != nil {
+		return err
+	}
+	body := account.CreateAccountRequest{Email: strings.TrimSpace(c.Email), Plan: c.Plan, Limits: limits}
+	return show(ctx, s, post("admin", "v1", "accounts").With(body), func(p *sheet, a account.CreatedAccount) {
+		drawAccountFields(p, a.Account)
+		drawSecret(p, a.APIKey)
+	})
+}
+
+type getAccount struct{ namedAccount }
+
+func (c *getAccount) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("admin", "v1", "accounts", c.ID), drawAccount)
+}
+
+type updateAccount struct {
+	namedAccount
+	Plan  *string `placeholder:"CODE" help:"The new plan."`
+	Email *string `placeholder:"ADDRESS" help:"The owner's new address."`
+}
+
+func (c *updateAccount) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, patch("admin", "v1", "accounts", c.ID).With(account.UpdateAccountRequest{Plan: c.Plan, Email: c.Email}), drawAccount)
+}
+
+type newAccountKey struct {
+	namedAccount
+	Name string `help:"What it is for."`
+}
+
+func (c *newAccountKey) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, post("admin", "v1", "accounts", c.ID, "api-keys").With(api.ReplaceKeyRequest{Name: c.Name}), drawIssuedKey)
+}
+
+type limitsCommand struct {
+	namedAccount
+	capSettings
+	Reset []string `placeholder:"CAP" help:"Caps that go back to following the plan."`
+}
+
+func (c *limitsCommand) Run(ctx context.Context, s *session) error {
+	limits, err := parseLimits(c.Caps)
+	if err != nil {
+		return err
+	}
+	request := get("admin", "v1", "accounts", c.ID)
+	if len(c.Caps)+len(c.Reset) > 0 {
+		body := account.UpdateAccountRequest{Limits: limits}
+		for _, name := range c.Reset {
+			body.ResetLimits = append(body.ResetLimits, capName(name))
+		}
+		request = patch(request.Path...).With(body)
+	}
+	return show(ctx, s, request, drawAccount)
+}
+
+func planListing() listing[account.Plan] {
+	return listing[account.Plan]{
+		request: get("admin", "v1", "plans"),
+		heading: []string{"CODE", "CAPS"},
+		row:     func(plan account.Plan) []string { return []string{plan.Code, capsText(plan.Limits)} },
+	}
+}
+
+// capsText leaves out the caps that are unlimited.
+func capsText(limits quota.Limits) string {
+	var settings []string
+	for name, limit := range limits.All() {
+		if limit.Max != nil {
+			settings = append(settings, name+"="+capText(limit.Max))
+		}
+	}
+	return cmp.Or(strings.Join(settings, " "), unlimited)
+}
+
+type listPlans struct{}
+
+func (listPlans) Run(ctx context.Context, s *session) error { return planListing().show(ctx, s) }
+
+type setPlan struct {
+	Code string `arg:"" help:"The plan's code."`
+	capSettings
+	UpgradeURL *string `name:"upgrade-url" placeholder:"URL" help:"Shown to the plan's accounts when they reach a cap."`
+}
+
+// Run starts from the plan as it is, since the API replaces one whole and would lift every cap left out.
+func (c *setPlan) Run(ctx context.Context, s *session) error {
+	changes, err := parseLimits(c.Caps)
+	if err != nil {
+		return err
+	}
+	plans, _, err := planListing().fetch(ctx, s)
+	if err != nil {
+		return err
+	}
+	var body account.PutPlanRequest
+	for _, raw := range plans.Items {
+		plan, err := client.Decode[account.Plan](raw)
+		if err != nil {
+			return err
+		}
+		if strings.EqualFold(plan.Code, strings.TrimSpace(c.Code)) {
+			body = account.PutPlanRequest{Limits: plan.Limits, UpgradeURL: plan.UpgradeURL}
+		}
+	}
+	body.Limits.Overlay(changes)
+	body.UpgradeURL = *cmp.Or(c.UpgradeURL, &body.UpgradeURL)
+	return show(ctx, s, put("admin", "v1", "plans", c.Code).With(body), func(p *sheet, plan account.Plan) {
+		p.field("Plan", plan.Code)
+		p.field("Caps", capsText(plan.Limits))
+		p.field("Upgrade URL", plan.UpgradeURL)
+	})
+}
+
+type vouchCommand struct {
+	namedDomain
+	Account string `placeholder:"ID" help:"Whose claim, if there are several."`
+}
+
+func (c *vouchCommand) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, post("admin", "v1", "domains", c.Domain, "verify").With(api.VouchRequest{AccountID: c.Account}), drawDomain)
+}

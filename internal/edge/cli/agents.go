@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+type agentsCommand struct {
+	keyed
+	List    listAgents   `cmd:"" default:"withargs" help:"List agents."`
+	Create  createAgent  `cmd:"" help:"Create an agent."`
+	Get     getAgent     `cmd:"" help:"Show an agent."`
+	Rename  renameAgent  `cmd:"" help:"Change an agent's display name."`
+	Budget  agentBudget  `cmd:"" help:"Show or change an agent's send budget."`
+	Delete  deleteAgent  `cmd:"" help:"Put an agent in the trash for 30 days."`
+	Restore restoreAgent `cmd:"" help:"Take an agent out of the trash."`
+}
+
+type namedAgent struct {
+	Email string `arg:"" name:"address" help:"The agent's address."`
+}
+
+func drawAgent(p *sheet, a agent.Agent) {
+	p.field("Agent", a.Email)
+	p.field("Name", a.Name)
+	p.field("Created", moment(&a.CreatedAt))
+}
+
+type listAgents struct {
+	Trash bool `help:"List the trash instead."`
+}
+
+func (c *listAgents) Run(ctx context.Context, s *session) error {
+	return listing[agent.Agent]{
+		request: get("v1", "agents").Where("deleted", when(c.Trash, "true")),
+		heading: []string{"ADDRESS", "CREATED", "NAME"},
+		row:     func(a agent.Agent) []string { return []string{a.Email, moment(&a.CreatedAt), brief(a.Name)} },
+	}.show(ctx, s)
+}
+
+type createAgent struct {
+	Email string `arg:"" name:"address" help:"An address, or only its first part for one on the shared domain."`
+	Name  string `help:"The display name in From."`
+}
+
+func (c *createAgent) Run(ctx context.Context, s *session) error {
+	email := strings.TrimSpace(c.Email)
+	if !strings.Contains(email, "@") {
+		info, err := client.Fetch[api.Info](ctx, s.api, get("v1", "info"))
+		if err != nil {
+			return err
+		}
+		email += "@" + info.SharedDomain
+	}
+	return show(ctx, s, post("v1", "agents").With(agent.CreateAgentRequest{Email: email, Name: c.Name}), drawAgent)
+}
+
+type getAgent struct{ namedAgent }
+
+func (c *getAgent) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "agents", c.Email), drawAgent)
+}
+
+type renameAgent struct {
+	namedAgent
+	Name string `arg:"" help:"The display name in From."`
+}
+
+func (c *renameAgent) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, patch("v1", "agents", c.Email).With(agent.UpdateAgentRequest{Name: &c.Name}), drawAgent)
+}
+
+type agentBudget struct {
+	namedAgent
+	Day   capFlag `placeholder:"N" help:"Recipients a UTC day, or unlimited."`
+	Month capFlag `placeholder:"N" help:"Recipients a UTC month, or unlimited."`
+}
+
+func (c *agentBudget) Run(ctx context.Context, s *session) error {
+	request := get("v1", "agents", c.Email, "budget")
+	if day, month := c.Day.cap, c.Month.cap; day.Set || month.Set {
+		current, err := client.Fetch[agent.BudgetView](ctx, s.api, request)
+		if err != nil {
+			return err
+		}
+		if day.Set {
+			current.MaxMessagesDay = day.Max
+		}
+		if month.Set {
+			current.MaxMessagesMonth = month.Max
+		}
+		request = put(request.Path...).With(current.Budget)
+	}
+	return show(ctx, s, request, func(p *sheet, b agent.BudgetView) {
+		p.row("PERIOD", "USED", "BUDGET", "RESETS")
+		p.row("day", number(b.Usage.MessagesDay), capText(b.MaxMessagesDay), moment(&b.ResetsAt.MessagesDay))
+		p.row("month", number(b.Usage.MessagesMonth), capText(b.MaxMessagesMonth), moment(&b.ResetsAt.MessagesMonth))
+	})
+}
+
+type deleteAgent struct {
+	namedAgent
+	Permanent bool `help:"Delete it and its mail for good."`
+}
+
+func (c *deleteAgent) Run(ctx context.Context, s *session) error {
+	request := remove("v1", "agents", c.Email)
+	if c.Permanent {
+		return say(ctx, s, request.Where("permanent", "true"), "Deleted %s and its mail.", c.Email)
+	}
+	return say(ctx, s, request, "Put %s in the trash; 'postmeter agents restore' brings it back within 30 days.", c.Email)
+}
+
+type restoreAgent struct{ namedAgent }
+
+func (c *restoreAgent) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, post("v1", "agents", c.Email, "restore"), drawAgent)
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// auditPatience allows for the audit's reading every record.
+const auditPatience = 10 * time.Minute
+
+type usageCommand struct {
+	Account string `placeholder:"ID" help:"Only this account."`
+	From    string `placeholder:"DAY" help:"The first UTC day, as YYYY-MM-DD."`
+	To      string `placeholder:"DAY" help:"The last UTC day."`
+	CSV     bool   `name:"csv" help:"Print CSV, with each account's owner."`
+}
+
+func (c *usageCommand) Run(ctx context.Context, s *session) error {
+	usage := listing[quota.BilledDay]{
+		request: get("admin", "v1", "usage").Where("account_id", c.Account).Where("from", c.From).Where("to", c.To),
+		heading: []string{"ACCOUNT", "DAY", "UNITS"},
+		row:     func(d quota.BilledDay) []string { return []string{d.AccountID, d.Day, number(d.Units)} },
+	}
+	if !c.CSV {
+		return usage.show(ctx, s)
+	}
+	if s.json {
+		return misuse("choose one of --csv and --json")
+	}
+	_, rows, err := usage.fetch(ctx, s)
+	if err != nil {
+		return err
+	}
+	_, accounts, err := listing[account.Account]{
+		request: get("admin", "v1", "accounts"),
+		row:     func(a account.Account) []string { return []string{a.ID, a.Email} },
+	}.fetch(ctx, s)
+	if err != nil {
+		return err
+	}
+	owners := map[string]string{}
+	for _, a := range accounts {
+		owners[a[0]] = a[1]
+	}
+	records := [][]string{{"account_id", "day", "units", "owner"}}
+	for _, row := range rows {
+		row = append(row, owners[row[0]])
+		for i, cell := range row {
+			row[i] = csvCell(cell)
+		}
+		records = append(records, row)
+	}
+	return csv.NewWriter(s.out).WriteAll(records)
+}
+
+type auditCommand struct {
+	Repair bool `help:"Set drifted meters to what the records say."`
+}
+
+func (c *auditCommand) Run(ctx context.Context, s *session) error {
+	check, repair := get("admin", "v1", "audit"), post("admin", "v1", "audit", "repair")
+	check.Wait, repair.Wait = auditPatience, auditPatience
+	if c.Repair {
+		return show(ctx, s, repair, func(p *sheet, r quota.Repair) {
+			drawDrift(p, r.Repaired)
+			p.line("Meters repaired: %d.", len(r.Repaired))
+		})
+	}
+	audit, err := showAndGet(ctx, s, check, func(p *sheet, a quota.Audit) {
+		if drawDrift(p, a.Drift); a.OK {
+			p.line("The books balance.")
+		} else if a.Truncated {
+			p.line("There are more.")
+		}
+	})
+	if err == nil && !audit.OK {
+		return checkFailed("meters differ from their records; --repair corrects them")
+	}
+	return err
+}
+
+func drawDrift(p *sheet, drift []quota.Drift) {
+	if len(drift) > 0 {
+		p.row("ACCOUNT", "AGENT", "RESOURCE", "PERIOD", "METER", "ACTUAL")
+	}
+	reading := func(r quota.Reading) string { return fmt.Sprintf("%d + %d reserved", r.Settled, r.Reserved) }
+	for _, d := range drift {
+		p.row(d.AccountID, d.AgentEmail, string(d.Resource), d.Period, reading(d.Meter), reading(d.Actual))
+	}
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/edge/api"
+)
+
+type domainsCommand struct {
+	keyed
+	List   listDomains  `cmd:"" default:"1" help:"List domains."`
+	Add    addDomain    `cmd:"" aliases:"create,register" help:"Claim a domain and show the DNS records to publish."`
+	Get    getDomain    `cmd:"" help:"Show a domain and its DNS records."`
+	Verify verifyDomain `cmd:"" help:"Look for a domain's DNS records."`
+	Delete deleteDomain `cmd:"" help:"Delete a domain that has no agents."`
+}
+
+type namedDomain struct {
+	Domain string `arg:"" help:"The domain's name."`
+}
+
+func drawDomain(p *sheet, d domain.Domain) {
+	p.field("Domain", d.Domain)
+	p.field("Verified", yesNo(d.Verified))
+	p.field("Signing", d.SendingStatus+" "+d.SendingError)
+	p.line("")
+	p.row("PURPOSE", "STATUS", "TYPE", "NAME", "VALUE")
+	for _, record := range d.DNSRecords {
+		if record.Priority != nil {
+			record.Value = fmt.Sprint(*record.Priority, " ", record.Value)
+		}
+		p.row(record.Purpose, record.Status, record.Type, record.Name, record.Value)
+	}
+}
+
+type listDomains struct{}
+
+func (listDomains) Run(ctx context.Context, s *session) error {
+	return listing[domain.Domain]{
+		request: get("v1", "domains"),
+		heading: []string{"DOMAIN", "VERIFIED", "SIGNING", "AGENTS"},
+		row: func(d domain.Domain) []string {
+			return []string{d.Domain, yesNo(d.Verified), d.SendingStatus, number(d.AgentCount)}
+		},
+	}.show(ctx, s)
+}
+
+type addDomain struct{ namedDomain }
+
+func (c *addDomain) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, post("v1", "domains").With(api.RegisterDomainRequest{Domain: strings.TrimSpace(c.Domain)}), drawDomain)
+}
+
+type getDomain struct{ namedDomain }
+
+func (c *getDomain) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "domains", c.Domain), drawDomain)
+}
+
+type verifyDomain struct{ namedDomain }
+
+func (c *verifyDomain) Run(ctx context.Context, s *session) error {
+	found, err := showAndGet(ctx, s, post("v1", "domains", c.Domain, "verify"), func(p *sheet, v domain.Verification) {
+		p.field("Verified", yesNo(v.Verified))
+		p.field("Ownership", v.Ownership)
+		p.field("MX", v.MX)
+		p.field("SPF", v.SPF)
+		p.field("DKIM", v.DKIM)
+		p.field("Detail", v.Detail)
+	})
+	if err == nil && !found.Verified {
+		return checkFailed("%s is not verified yet; 'postmeter domains get %[1]s' shows the records to publish", found.Domain)
+	}
+	return err
+}
+
+type deleteDomain struct{ namedDomain }
+
+func (c *deleteDomain) Run(ctx context.Context, s *session) error {
+	return say(ctx, s, remove("v1", "domains", c.Domain), "Deleted %s.", c.Domain)
+}

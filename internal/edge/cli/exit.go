@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+// Exit codes, which scripts rely on. docs/cli.md lists them.
+const (
+	exitOK          = 0
+	exitFailure     = 1
+	exitUsage       = 2
+	exitAuth        = 3
+	exitNotFound    = 4
+	exitCap         = 5
+	exitRateLimited = 6
+	exitTimedOut    = 7
+	exitUnreachable = 8
+	exitCheckFailed = 9
+	exitInterrupted = 130
+)
+
+// verdict is a failure that the command line itself decides on.
+type verdict struct {
+	exit          int
+	code, message string
+}
+
+func (v *verdict) Error() string { return v.message }
+
+func misuse(format string, args ...any) error {
+	return &verdict{exitUsage, "usage", fmt.Sprintf(format, args...)}
+}
+
+func checkFailed(format string, args ...any) error {
+	return &verdict{exitCheckFailed, "check_failed", fmt.Sprintf(format, args...)}
+}
+
+func exitCode(err error) int {
+	if v, ok := errors.AsType[*verdict](err); ok {
+		return v.exit
+	}
+	switch refusal := client.Describe(err); {
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case client.Transient(err):
+		return exitUnreachable
+	case refusal.Code == fault.Unauthorized.Name || refusal.Code == fault.Forbidden.Name:
+		return exitAuth
+	case refusal.Status == http.StatusNotFound || refusal.Status == http.StatusGone:
+		return exitNotFound
+	case refusal.Code == fault.LimitExceeded.Name:
+		return exitCap
+	case refusal.Code == fault.RateLimited.Name:
+		return exitRateLimited
+	}
+	return exitFailure
+}
+
+// report writes a command's failure to standard error and returns its exit code.
+func (s *session) report(err error) int {
+	switch {
+	case err == nil:
+		return exitOK
+	case !s.json:
+		s.note("%v", err)
+		return exitCode(err)
+	}
+	refusal := client.Describe(err)
+	if v, ok := errors.AsType[*verdict](err); ok {
+		refusal.Code = v.code
+	}
+	_ = writeJSON(s.err, struct { // there is nowhere left to report to
+		Error client.Refusal `json:"error"`
+	}{refusal})
+	return exitCode(err)
+}

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+const (
+	firstReconnectPause   = 250 * time.Millisecond
+	longestReconnectPause = 15 * time.Second
+	pingInterval          = 30 * time.Second
+	pingTimeout           = 10 * time.Second
+	closeReplaced         = 4000
+
+	forwardAttempts = 3
+	forwardTimeout  = 15 * time.Second
+	forwardPause    = time.Second
+
+	// Both are well above the 100 messages that a connection replays.
+	maxQueuedEvents     = 1000
+	maxRememberedEvents = 10_000
+)
+
+type listenCommand struct {
+	Forward string `placeholder:"URL" help:"Also POST each event to this URL, such as http://127.0.0.1:3000/hook."`
+	asAgent
+}
+
+// arrival is as much of an email.received event as is shown to people.
+type arrival struct {
+	Type      string    `json:"type"`
+	CreatedAt time.Time `json:"created_at"`
+	Data      struct {
+		MessageID  string `json:"message_id"`
+		HeaderFrom string `json:"header_from"`
+		Subject    string `json:"subject"`
+	} `json:"data"`
+}
+
+func (c *listenCommand) Run(ctx context.Context, s *session) error {
+	if c.Forward = strings.TrimSpace(c.Forward); c.Forward != "" {
+		if target, err := url.Parse(c.Forward); err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
+			return misuse("--forward takes a URL such as http://127.0.0.1:3000/hook")
+		}
+	}
+	email, err := c.address(ctx, s)
+	if err != nil {
+		return err
+	}
+	// The socket is read apart from the handling, so that a slow --forward leaves no ping unanswered.
+	listening, stop := context.WithCancel(ctx)
+	defer stop()
+	events := make(chan json.RawMessage, maxQueuedEvents)
+	var ended error
+	go func() {
+		defer close(events)
+		ended = stayConnected(listening, s, email, events)
+	}()
+	if err := c.handle(ctx, s, events); err != nil || ctx.Err() != nil {
+		return err
+	}
+	return ended
+}
+
+// handle passes on each message once, although every reconnection replays those that are unread.
+func (c *listenCommand) handle(ctx context.Context, s *session, events <-chan json.RawMessage) error {
+	recent, older := map[string]bool{}, map[string]bool{}
+	for raw := range events {
+		event, err := client.Decode[arrival](raw)
+		if err != nil {
+			return err
+		}
+		id := event.Data.MessageID
+		if len(recent) >= maxRememberedEvents {
+			recent, older = map[string]bool{}, recent
+		}
+		if recent[id] || older[id] {
+			recent[id] = true
+			continue
+		}
+		err = s.print(raw, func(p *sheet) {
+			p.row(id, moment(&event.CreatedAt), brief(event.Data.HeaderFrom), brief(event.Data.Subject))
+		})
+		if err != nil {
+			return err
+		}
+		if err := c.forward(ctx, event.Type, raw); err == nil {
+			recent[id] = true
+		} else if ctx.Err() == nil {
+			s.note("could not forward %s: %v; while it is unread, the next connection brings it again", id, err)
+		}
+	}
+	return nil
+}
+
+func (c *listenCommand) forward(ctx context.Context, kind string, event []byte) error {
+	if c.Forward == "" {
+		return nil
+	}
+	for attempt := 1; ; attempt++ {
+		err := postEvent(ctx, c.Forward, kind, event)
+		if err == nil || attempt == forwardAttempts || client.Pause(ctx, forwardPause) != nil {
+			return err
+		}
+	}
+}
+
+func postEvent(ctx context.Context, target, kind string, event []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, forwardTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(event))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-E2A-Event-Type", kind)
+	response, err := client.NoRedirects(http.DefaultTransport).Do(request)
+	if err != nil {
+		return err
+	}
+	_ = response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("it answered HTTP %d", response.StatusCode)
+	}
+	return nil
+}
+
+// stayConnected gives up on a server that was never reached, since that is likelier a wrong URL than an outage.
+func stayConnected(ctx context.Context, s *session, email string, events chan<- json.RawMessage) error {
+	reached, pause := false, firstReconnectPause
+	for {
+		socket, err := s.api.Socket(ctx, email)
+		if err == nil {
+			s.note("listening for mail to %s", email)
+			opened := time.Now()
+			reached, err = true, receive(ctx, socket, events)
+			if final, outcome := closedForGood(err); final || ctx.Err() != nil {
+				return outcome
+			}
+			if time.Since(opened) > longestReconnectPause {
+				pause = firstReconnectPause
+			}
+		} else if !reached || !client.Transient(err) && client.Describe(err).Status < http.StatusTooManyRequests {
+			return err
+		}
+		s.note("reconnecting: %v", err)
+		if err := client.Pause(ctx, pause/2+rand.N(pause/2)); err != nil { //nolint:gosec // jitter needs no secrecy
+			return err
+		}
+		pause = min(2*pause, longestReconnectPause)
+	}
+}
+
+func receive(ctx context.Context, socket *websocket.Conn, events chan<- json.RawMessage) error {
+	defer func() { _ = socket.CloseNow() }()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	go func() {
+		// Only our own pings reveal a connection that died in silence, as when a laptop wakes.
+		defer hangUp()
+		for client.Pause(ctx, pingInterval) == nil {
+			limited, cancel := context.WithTimeout(ctx, pingTimeout)
+			err := socket.Ping(limited)
+			if cancel(); err != nil {
+				return
+			}
+		}
+	}()
+	for {
+		_, event, err := socket.Read(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case events <- event:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// closedForGood reports whether a close code forbids reconnecting, and how the command then ends.
+func closedForGood(err error) (final bool, outcome error) {
+	switch closed, _ := errors.AsType[websocket.CloseError](err); {
+	case closed.Code == websocket.StatusNormalClosure:
+		return true, nil
+	case closed.Code == closeReplaced:
+		return true, &verdict{exitFailure, "replaced", "another listener has connected for this agent and replaced this one"}
+	case closed.Code == websocket.StatusPolicyViolation:
+		return true, &verdict{exitAuth, fault.Unauthorized.Name, "the key no longer reaches this agent: " + closed.Reason}
+	case closed.Code > closeReplaced:
+		return true, fmt.Errorf("the server closed the socket with code %d: %s", closed.Code, closed.Reason)
+	}
+	return false, nil
+}

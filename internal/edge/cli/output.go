@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+const maxCellChars = 60
+
+// sheet is output for people. Whatever is put on it is made safe for a terminal.
+type sheet struct {
+	text    bytes.Buffer
+	columns *tabwriter.Writer
+}
+
+// row adds cells that line up with those of the rows around it.
+func (p *sheet) row(cells ...string) {
+	if p.columns == nil {
+		p.columns = tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
+	}
+	plain := make([]string, len(cells))
+	for i, cell := range cells {
+		plain[i] = cmp.Or(plainLine(cell), "-")
+	}
+	_, _ = io.WriteString(p.columns, strings.Join(plain, "\t")+"\n") // it writes to memory
+}
+
+// field adds a named value, unless that is empty.
+func (p *sheet) field(name, value string) {
+	if value != "" {
+		p.row(name+":", value)
+	}
+}
+
+// line adds text that is not part of a table.
+func (p *sheet) line(format string, args ...any) {
+	p.flush()
+	p.text.WriteString(plainText(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *sheet) flush() {
+	if p.columns != nil {
+		_ = p.columns.Flush() // it writes to memory
+	}
+}
+
+// print writes an answer as JSON, or as draw lays it out.
+func (s *session) print(answer any, draw func(*sheet)) error {
+	if s.json {
+		return writeJSON(s.out, answer)
+	}
+	var p sheet
+	draw(&p)
+	p.flush()
+	_, err := p.text.WriteTo(s.out)
+	return err
+}
+
+// showAndGet makes a call and prints its answer. --json passes on every field, known to this version or not.
+func showAndGet[T any](ctx context.Context, s *session, request client.Request, draw func(*sheet, T)) (value T, err error) {
+	answer, err := s.api.Do(ctx, request)
+	if err != nil {
+		return value, err
+	}
+	if value, err = client.Decode[T](answer); err != nil {
+		return value, err
+	}
+	return value, s.print(answer, func(p *sheet) { draw(p, value) })
+}
+
+func show[T any](ctx context.Context, s *session, request client.Request, draw func(*sheet, T)) error {
+	_, err := showAndGet(ctx, s, request, draw)
+	return err
+}
+
+// say makes a call whose answer a person needs only to hear of.
+func say(ctx context.Context, s *session, request client.Request, format string, args ...any) error {
+	return show(ctx, s, request, func(p *sheet, _ struct{}) { p.line(format, args...) })
+}
+
+// listing is a list to fetch, page after page.
+type listing[T any] struct {
+	request client.Request
+	limit   int // all of it if zero
+	heading []string
+	row     func(T) []string
+}
+
+func (l listing[T]) fetch(ctx context.Context, s *session) (whole page.Page[json.RawMessage], rows [][]string, err error) {
+	whole.Items = []json.RawMessage{}
+	for request := l.request; ; request = request.Where("cursor", *whole.NextCursor) {
+		if l.limit > 0 {
+			request = request.Where("limit", strconv.Itoa(min(l.limit-len(rows), page.MaxLimit)))
+		}
+		next, err := client.Fetch[page.Page[json.RawMessage]](ctx, s.api, request)
+		if err != nil {
+			return whole, nil, err
+		}
+		for _, raw := range next.Items {
+			item, err := client.Decode[T](raw)
+			if err != nil {
+				return whole, nil, err
+			}
+			rows = append(rows, l.row(item))
+		}
+		whole.Items, whole.NextCursor = append(whole.Items, next.Items...), next.NextCursor
+		if whole.NextCursor == nil || l.limit > 0 && len(rows) >= l.limit {
+			return whole, rows, nil
+		}
+	}
+}
+
+func (l listing[T]) show(ctx context.Context, s *session) error {
+	whole, rows, err := l.fetch(ctx, s)
+	if err != nil {
+		return err
+	}
+	return s.print(whole, func(p *sheet) {
+		p.row(l.heading...)
+		for _, row := range rows {
+			p.row(row...)
+		}
+		if whole.NextCursor != nil {
+			p.line("There are more; raise --limit to see them.")
+		}
+	})
+}
+
+func brief(text string) string {
+	if runes := []rune(text); len(runes) > maxCellChars {
+		return string(runes[:maxCellChars-1]) + "…"
+	}
+	return text
+}
+
+func moment(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+func number(n int64) string { return strconv.FormatInt(n, 10) }
+
+func capText(limit *int64) string {
+	if limit == nil || *limit == quota.Unlimited {
+		return unlimited
+	}
+	return number(*limit)
+}
+
+func yesNo(yes bool) string { return cmp.Or(when(yes, "yes"), "no") }
+
+func orEmpty(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/review"
+)
+
+type reviewsCommand struct {
+	keyed
+	List    listReviews   `cmd:"" default:"1" help:"List held messages."`
+	Get     getReview     `cmd:"" help:"Show a held message."`
+	Approve approveReview `cmd:"" help:"Let a held message through."`
+	Reject  rejectReview  `cmd:"" help:"Reject a held message."`
+}
+
+type namedReview struct {
+	ID string `arg:"" help:"The held message."`
+}
+
+type listReviews struct{}
+
+func (listReviews) Run(ctx context.Context, s *session) error {
+	return listing[review.Review]{
+		request: get("v1", "reviews"),
+		heading: []string{"ID", "EXPIRES", "DIRECTION", "FROM", "TO", "SUBJECT"},
+		row: func(r review.Review) []string {
+			to := r.AgentEmail
+			if r.Direction == "outbound" {
+				to = strings.Join(r.To, ", ")
+			}
+			return []string{r.ID, moment(r.ApprovalExpiresAt), r.Direction, brief(orEmpty(r.HeaderFrom)), brief(to), brief(r.Subject)}
+		},
+	}.show(ctx, s)
+}
+
+type getReview struct{ namedReview }
+
+func (c *getReview) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "reviews", c.ID), func(p *sheet, m message.MessageView) { drawMessage(p, m, true) })
+}
+
+type approveReview struct {
+	namedReview
+	To             []string `sep:"none" placeholder:"ADDRESS" help:"Send it to these instead."`
+	Subject        *string  `help:"Send it with this subject instead."`
+	Text           *string  `xor:"text" help:"Send it with this body instead."`
+	TextFile       string   `xor:"text" placeholder:"FILE" help:"A file with the new body; - is standard input."`
+	IdempotencyKey string   `placeholder:"KEY" help:"Makes running the same command again safe. By default a new one."`
+}
+
+func (c *approveReview) Run(ctx context.Context, s *session) error {
+	edits := outbound.Edits{To: mailboxes(c.To), Subject: c.Subject}
+	if c.To != nil && edits.To == nil {
+		return misuse("--to names nobody")
+	}
+	if c.Text != nil || c.TextFile != "" {
+		text, err := s.readText(orEmpty(c.Text), c.TextFile)
+		if err != nil {
+			return err
+		}
+		edits.Text = &text
+	}
+	return submit(ctx, s, post("v1", "reviews", c.ID, "approve").With(edits), c.IdempotencyKey)
+}
+
+type rejectReview struct {
+	namedReview
+	Reason string `help:"Why, for the agent to read."`
+}
+
+func (c *rejectReview) Run(ctx context.Context, s *session) error {
+	return say(ctx, s, post("v1", "reviews", c.ID, "reject").With(review.RejectRequest{Reason: c.Reason}), "Rejected %s.", c.ID)
+}

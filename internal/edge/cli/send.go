@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+// sendPatience is the time that a large upload and wait=sent may add to a call.
+const sendPatience = 90 * time.Second
+
+// composing is the flags that send and reply share.
+type composing struct {
+	asAgent
+	Text     string `xor:"text" help:"The body. Without this or --text-file, it is read from standard input."`
+	TextFile string `xor:"text" placeholder:"FILE" help:"A file with the body; - is standard input."`
+	HTML     string `name:"html" xor:"html" help:"The body as HTML, to go with the text."`
+	HTMLFile string `name:"html-file" xor:"html" placeholder:"FILE" help:"A file with the HTML."`
+
+	Cc      []string `sep:"none" placeholder:"ADDRESS" help:"Whom to copy."`
+	Bcc     []string `sep:"none" placeholder:"ADDRESS" help:"Whom to copy unseen."`
+	ReplyTo string   `placeholder:"ADDRESS" help:"Where answers should go."`
+	Attach  []string `sep:"none" placeholder:"FILE" help:"A file to attach; repeat it for several."`
+
+	Conversation   string  `placeholder:"ID" help:"The conversation to file it under."`
+	SendAt         instant `placeholder:"TIME" help:"Send it later: at a time, or after a duration such as 2h."`
+	Wait           bool    `help:"Wait up to 15 seconds to learn whether it was sent."`
+	IdempotencyKey string  `placeholder:"KEY" help:"Makes running the same command again safe. By default a new one."`
+}
+
+func (c *composing) content(s *session) (text string, common outbound.Common, err error) {
+	if c.Text == "" && c.TextFile == "" {
+		if isTerminal(s.in) || c.HTMLFile == standardInput {
+			return "", common, misuse("give the body with --text or --text-file, or on standard input")
+		}
+		c.TextFile = standardInput
+	}
+	common = outbound.Common{
+		Cc: mailboxes(c.Cc), Bcc: mailboxes(c.Bcc), ReplyTo: outbound.Mailbox(c.ReplyTo), ConversationID: c.Conversation, SendAt: c.SendAt.ahead(),
+	}
+	for _, path := range c.Attach {
+		attachment, err := s.readAttachment(path)
+		if err != nil {
+			return "", common, err
+		}
+		common.Attachments = append(common.Attachments, attachment)
+	}
+	if common.HTML, err = s.readText(c.HTML, c.HTMLFile); err != nil {
+		return "", common, err
+	}
+	text, err = s.readText(c.Text, c.TextFile)
+	return text, common, err
+}
+
+func (c *composing) submit(ctx context.Context, s *session, body any, route ...string) error {
+	email, err := c.address(ctx, s)
+	if err != nil {
+		return err
+	}
+	request := post(append([]string{"v1", "agents", email, "messages"}, route...)...).With(body).Where("wait", when(c.Wait, "sent"))
+	return submit(ctx, s, request, c.IdempotencyKey)
+}
+
+// submit sends under an idempotency key, so that no retry can send or charge twice.
+func submit(ctx context.Context, s *session, request client.Request, key string) error {
+	request = request.Once(key)
+	request.Wait = sendPatience
+	result, err := showAndGet(ctx, s, request, drawSendResult)
+	switch {
+	case client.Transient(err) || err != nil && ctx.Err() != nil:
+		return fmt.Errorf("%w; it may have been accepted, so repeat the command with --idempotency-key %s", err, request.IdempotencyKey)
+	case err == nil && result.Status == string(message.Failed):
+		return &verdict{exitFailure, "send_failed", "no recipient took the message"}
+	}
+	return err
+}
+
+func drawSendResult(p *sheet, result outbound.SendResult) {
+	p.field("Message", result.MessageID)
+	p.field("Status", result.Status)
+	p.field("Scheduled for", moment(result.ScheduledAt))
+	p.field("Held until", moment(result.ApprovalExpiresAt))
+	drawRecipients(p, result.Recipients)
+}
+
+func drawRecipients(p *sheet, recipients []message.RecipientStatus) {
+	for _, r := range recipients {
+		p.field("Recipient", fmt.Sprintf("%s %s %s", r.Address, r.Status, r.Detail))
+	}
+}
+
+type sendCommand struct {
+	To      []string `required:"" sep:"none" placeholder:"ADDRESS" help:"The recipients; repeat it, or put commas between them."`
+	Subject string   `required:"" short:"s" help:"The subject."`
+	composing
+}
+
+func (c *sendCommand) Run(ctx context.Context, s *session) error {
+	text, common, err := c.content(s)
+	if err != nil {
+		return err
+	}
+	to := mailboxes(c.To)
+	if to == nil {
+		return misuse("--to names nobody")
+	}
+	subject, err := s.readText(c.Subject, "")
+	if err != nil {
+		return err
+	}
+	return c.submit(ctx, s, outbound.SendRequest{To: to, Subject: subject, Text: text, Common: common})
+}
+
+type replyCommand struct {
+	ID             string `arg:"" help:"The message to answer."`
+	All            bool   `help:"Also answer its other recipients."`
+	Quote          bool   `help:"Quote the original below the reply."`
+	AllowAutomated bool   `help:"Answer even an automatic reply or a bounce."`
+	composing
+}
+
+func (c *replyCommand) Run(ctx context.Context, s *session) error {
+	text, common, err := c.content(s)
+	if err != nil {
+		return err
+	}
+	return c.submit(ctx, s, outbound.ReplyRequest{
+		Text: text, ReplyAll: c.All, QuoteHistory: c.Quote, AllowAutomated: c.AllowAutomated, Common: common,
+	}, c.ID, "reply")
+}

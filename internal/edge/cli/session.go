@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/mcp"
+)
+
+// session is what a command that calls the API runs with.
+type session struct {
+	streams
+	in   *os.File
+	api  *client.Client
+	json bool
+}
+
+// remote is the flags that every client command has.
+type remote struct {
+	URL  string `name:"url" env:"POSTMETER_URL" default:"http://127.0.0.1:8080" placeholder:"URL" help:"The gateway, by default http://127.0.0.1:8080."`
+	JSON bool   `name:"json" help:"Print JSON, for scripts."`
+}
+
+// keyed is the flags of a command that takes an account key or an agent key.
+type keyed struct {
+	remote
+	Key string `env:"POSTMETER_KEY" placeholder:"KEY" help:"The API key. Other users can see a flag, so prefer the variable."`
+}
+
+func (k keyed) connection() (remote, string) { return k.remote, k.Key }
+
+// connect prepares the client, if the chosen command is one that calls the API.
+func (s *session) connect(command *kong.Context) (err error) {
+	for node := command.Selected(); node != nil; node = node.Parent {
+		flags, isClient := node.Target.Interface().(interface{ connection() (remote, string) })
+		if !isClient {
+			continue
+		}
+		where, key := flags.connection()
+		s.json = where.JSON
+		if s.api, err = client.New(where.URL, key); errors.Is(err, client.ErrNoKey) {
+			return &verdict{exitAuth, fault.Unauthorized.Name, err.Error()}
+		} else if err != nil {
+			return misuse("%v", err)
+		}
+	}
+	return nil
+}
+
+// note tells the person something, apart from the command's output.
+func (s *session) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.err, "postmeter: %s\n", plainText(fmt.Sprintf(format, args...)))
+}
+
+// asAgent is the flags of a command that acts for one agent.
+type asAgent struct {
+	keyed
+	Agent string `short:"a" env:"POSTMETER_AGENT" placeholder:"ADDRESS" help:"The agent. By default the key's own, or the account's only one."`
+}
+
+func (a asAgent) address(ctx context.Context, s *session) (string, error) {
+	if email := strings.TrimSpace(a.Agent); email != "" {
+		return email, nil
+	}
+	overview, err := client.Fetch[account.Overview](ctx, s.api, get("v1", "account"))
+	if err != nil || overview.AgentEmail != "" {
+		return overview.AgentEmail, err
+	}
+	agents, err := client.Fetch[page.Page[agent.Agent]](ctx, s.api, get("v1", "agents").Where("limit", "2"))
+	switch {
+	case err != nil:
+		return "", err
+	case len(agents.Items) == 0:
+		return "", misuse("the account has no agent; make one with 'postmeter agents create'")
+	case len(agents.Items) > 1:
+		return "", misuse("the account has several agents; choose one with --agent or POSTMETER_AGENT")
+	}
+	return agents.Items[0].Email, nil
+}
+
+func get(path ...string) client.Request   { return client.To(http.MethodGet, path...) }
+func post(path ...string) client.Request  { return client.To(http.MethodPost, path...) }
+func put(path ...string) client.Request   { return client.To(http.MethodPut, path...) }
+func patch(path ...string) client.Request { return client.To(http.MethodPatch, path...) }
+
+func remove(path ...string) client.Request {
+	return client.To(http.MethodDelete, path...).Where("confirm", "DELETE")
+}
+
+// when returns text if a flag is set, for a query parameter that is otherwise left out.
+func when(set bool, text string) string {
+	if set {
+		return text
+	}
+	return ""
+}
+
+type mcpCommand struct{ keyed }
+
+func (c *mcpCommand) Run(ctx context.Context, s *session) error {
+	return mcp.ServeStdio(ctx, s.api, s.in, s.out, func(err error) { s.note("%v", err) })
+}

@@ -1,0 +1,255 @@
+package test
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+type bearer string
+
+func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+string(key))
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+// toolbox is a session of the official Go client.
+type toolbox struct {
+	t       *testing.T
+	session *mcp.ClientSession
+}
+
+func openToolbox(t *testing.T, transport mcp.Transport) toolbox {
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	rig.Check(t, err)
+	t.Cleanup(func() { _ = session.Close() })
+	return toolbox{t, session}
+}
+
+func overHTTP(c rig.Client) toolbox {
+	server := c.G.Servers[len(c.G.Servers)-1]
+	return openToolbox(c.G.T, &mcp.StreamableClientTransport{Endpoint: "http://" + server.HTTP() + "/mcp", HTTPClient: &http.Client{Transport: bearer(c.Key)}})
+}
+
+func overStdio(c rig.Client) toolbox {
+	return openToolbox(c.G.T, &mcp.CommandTransport{Command: shellOf(c).command("mcp")})
+}
+
+// try gives a result the status 200, or 400 if it is a refusal.
+func (b toolbox) try(name string, arguments J) Response {
+	b.t.Helper()
+	result, err := b.session.CallTool(b.t.Context(), &mcp.CallToolParams{Name: name, Arguments: arguments})
+	rig.Check(b.t, err)
+	r := rig.Wrap(b.t, name, []byte(result.Content[0].(*mcp.TextContent).Text))
+	if r.Status = 200; result.IsError {
+		r.Status = 400
+	}
+	if len(r.Body) > 41_000 {
+		b.t.Fatalf("%s returned %d bytes", name, len(r.Body))
+	}
+	return r
+}
+
+func (b toolbox) call(name string, arguments J) Response {
+	b.t.Helper()
+	return b.try(name, arguments).Want(200)
+}
+
+func (b toolbox) refuses(code, name string, arguments J) Response {
+	b.t.Helper()
+	return b.try(name, arguments).Want(400).Is("error.code", code).Has("error.next", ".")
+}
+
+func (b toolbox) tools() map[string]Response {
+	tools := map[string]Response{}
+	for tool, err := range b.session.Tools(b.t.Context(), nil) {
+		rig.Check(b.t, err)
+		encoded, _ := json.Marshal(tool)
+		tools[tool.Name] = rig.Wrap(b.t, tool.Name, encoded)
+	}
+	return tools
+}
+
+func TestMCPOffersEachKeyTheToolsOfItsScope(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil).WithOwnKey()
+		list := J{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+		g.As("").Post("/mcp", list).Refused(401, "unauthorized")
+		g.As("pm_acct_wrong").Post("/mcp", list).Refused(401, "unauthorized")
+		g.Admin.Post("/mcp", list).Refused(403, "forbidden")
+		shellOf(g.As("pm_acct_wrong")).fails(3, "mcp")
+		agent.Post("/mcp", list).Want(200).Has("result.tools.0.name", "_")
+		piped := `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"pipe","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"whoami"}}
+`
+		wantContains(t, shellOf(agent.Client).fed(piped).ok("mcp"), agent.Email)
+
+		for _, open := range []func(rig.Client) toolbox{overHTTP, overStdio} {
+			box := open(agent.Client)
+			own, all := box.tools(), open(agent.Account.Client).tools()
+			wantEqual(t, "an agent's tools", len(own), 16)
+			for name, tool := range all {
+				wantLacks(t, string(tool.Body), "$ref")
+				tool.Is("inputSchema.additionalProperties", false)
+				if strings.HasPrefix(name, "delete_") {
+					tool.Is("annotations.destructiveHint", true).Is("inputSchema.properties.confirm.enum", []string{"DELETE"})
+				}
+				if strings.HasPrefix(name, "list_") || strings.HasPrefix(name, "get_") {
+					tool.Is("annotations.readOnlyHint", true)
+				}
+			}
+			own["get_message"].Is("inputSchema.required", []string{"message_id"})
+			all["get_message"].Is("inputSchema.required", []string{"email", "message_id"})
+			all["send_message"].Is("annotations.readOnlyHint", false).Is("inputSchema.properties.attachments.items.properties.data.type", "string")
+			_, err := box.session.CallTool(t.Context(), &mcp.CallToolParams{Name: "list_agents"})
+			wantContains(t, fmt.Sprint(err), "unknown tool")
+			box.refuses("forbidden", "get_agent", J{"email": agent.Account.NewAgent().Email})
+			box.refuses("invalid_request", "list_messages", J{"form": "x"}).Has("error.message", "from_")
+			box.refuses("invalid_request", "get_message", nil).Has("error.message", "message_id")
+			box.refuses("invalid_request", "send_message", rig.Plus(rig.Note(), J{"to": 5}))
+			box.refuses("invalid_request", "delete_message", J{"message_id": "..", "confirm": "DELETE"})
+			box.refuses("not_found", "get_message", J{"message_id": "../../../account"})
+		}
+	})
+}
+
+func TestMCPIsBoundByTheSameCapAsREST(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(J{"max_messages_day": 6}).WithOwnKey()
+		boxes := []toolbox{overHTTP(agent.Client), overStdio(agent.Client)}
+		once := rig.Plus(rig.Note(), J{"idempotency_key": "first"})
+		boxes[1].call("send_message", once).Is("message_id", boxes[0].call("send_message", once).Str("message_id"))
+		answers := rig.Together(18, func(i int) Response {
+			if i%3 == 2 {
+				return agent.Send(rig.Note())
+			}
+			return boxes[i%3].try("send_message", rig.Note())
+		})
+		wantEqual(t, "sends accepted", len(slices.DeleteFunc(answers, func(r Response) bool { return r.Status >= 400 })), 5)
+		for _, box := range boxes {
+			box.refuses("limit_exceeded", "send_message", rig.Note()).Is("error.details", agent.Send(rig.Note()).Want(402).At("error.details"))
+			box.call("get_budget", nil).Is("usage.messages_day", 6)
+		}
+	})
+}
+
+func TestMCPWaitsReadsAndAnswers(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil).WithOwnKey()
+		box := overHTTP(agent.Client)
+		box.call("whoami", nil).Is("agent_email", agent.Email)
+		box.call("wait_for_message", J{"wait": 1}).Is("timed_out", true)
+		got := rig.Together(2, func(i int) Response {
+			if i == 0 {
+				return box.try("wait_for_message", J{"from_": "shop.test", "wait": 120, "since": nil})
+			}
+			deliverTo(t, g.Servers[0], mail("Your verification code is 482913.", "From: hello@shop.test", "Subject: Confirm"), agent.Email)
+			return Response{}
+		})[0].Want(200).Is("parsed.codes", []string{"482913"}).Has("untrusted", "data")
+		wantLacks(t, string(got.Body), "raw_message")
+		box.call("list_messages", nil).Items(0)
+
+		id := got.Str("id")
+		box.call("update_message_labels", J{"message_id": id, "add_labels": []string{"a", "b"}})
+		box.call("search_messages", J{"q": "verification", "labels": []string{"a", "b"}}).Is("items.*.id", []string{id})
+		box.call("reply_to_message", J{"message_id": id, "text": "Thanks."})
+		box.call("forward_message", J{"message_id": id, "text": "See below.", "to": []string{"reader@outside.test"}})
+		g.Relay.Await(2)
+		thread := box.call("get_message", J{"message_id": id}).Str("conversation_id")
+		box.call("get_conversation", J{"conversation_id": thread}).Is("total", 2).Is("messages.0.id", id)
+		box.refuses("invalid_request", "delete_message", J{"message_id": id})
+		box.refuses("invalid_request", "delete_message", J{"message_id": id, "confirm": "no"})
+		box.call("delete_message", J{"message_id": id, "confirm": "DELETE"})
+		wantLacks(t, string(box.call("restore_message", J{"message_id": id}).Body), "raw_message")
+	})
+}
+
+func TestMCPResultsAreBoundedAndLoseNothing(t *testing.T) {
+	each(t, usual, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil).WithOwnKey()
+		box := overHTTP(agent.Client)
+		gather := func(tool string, arguments J, prefix, field string) (whole string) {
+			for offset := any(0); offset != nil; {
+				page := box.call(tool, rig.Plus(arguments, J{"offset": offset}))
+				whole, offset = whole+page.Str(prefix+field), page.At(prefix+"next_offset")
+			}
+			return whole
+		}
+		long := agent.Receive(mail(strings.Repeat("Größe 日本語 text\r\n", 3000), "Content-Type: text/plain; charset=utf-8"))
+		wantEqual(t, "the body", gather("get_message", J{"message_id": long}, "parsed.", "text"), agent.Message(long).Str("parsed.text"))
+		box.refuses("invalid_request", "get_message", J{"message_id": long, "offset": -1})
+
+		binary := []byte(strings.Repeat("\x00\xff\x10", 20_000))
+		file := J{"message_id": agent.Receive(withFile("Data", "a.bin", "application/octet-stream", binary)), "attachment_index": 0, "inline": true}
+		wantEqual(t, "the file", gather("get_attachment", file, "", "data"), base64.StdEncoding.EncodeToString(binary))
+		file["message_id"], file["offset"] = agent.Receive(withFile("Text", "a.csv", "text/csv", []byte("a,b\n"))), nil
+		box.call("get_attachment", file).Is("text", "a,b\n")
+
+		var links strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&links, "https://shop.test/%d/%s\r\n", i, strings.Repeat("x", 900))
+		}
+		box.call("get_message", J{"message_id": agent.Receive(mail(links.String()))}).Is("shortened", true).Is("parsed.next_offset", 8000)
+
+		crowd := "To: " + strings.Repeat(strings.Repeat("x", 60)+"@outside.test,\r\n ", 90) + agent.Email
+		for range 12 {
+			agent.Receive(mail("Hello.", "Subject: Crowd", crowd))
+		}
+		listed := 0
+		for cursor := any(""); cursor != nil; {
+			page := box.call("list_messages", J{"subject_contains": "Crowd", "limit": 100, "cursor": cursor})
+			listed, cursor = listed+page.Len("items"), page.At("next_cursor")
+		}
+		wantEqual(t, "messages listed", listed, 12)
+	})
+}
+
+func TestMCPManagesAnAccount(t *testing.T) {
+	each(t, rig.Options{Flags: []string{"--allow-private-webhooks"}}, func(t *testing.T, g *Gateway) {
+		box, email := overHTTP(g.NewAccount(nil).Client), "desk@"+rig.Shared
+		desk := func(more J) J { return rig.Plus(J{"email": email}, more) }
+		box.call("create_agent", desk(nil))
+		box.call("update_agent", desk(J{"name": "Desk"})).Is("name", "Desk")
+		box.refuses("invalid_request", "get_agent", nil)
+		box.refuses("invalid_request", "create_api_key", J{"agent_email": email, "scope": "account"})
+		key := box.call("create_api_key", J{"agent_email": email}).Is("scope", "agent")
+		box.call("delete_api_key", J{"id": key.Str("id"), "confirm": "DELETE"})
+
+		hook := box.call("create_webhook", J{"url": newReceiver(t).url, "events": []string{"email.review_requested"}}).Str("id")
+		box.call("test_webhook", J{"id": hook})
+		box.call("rotate_webhook_secret", J{"id": hook})
+
+		box.call("update_protection", desk(J{"outbound_gate_policy": "allowlist", "outbound_gate_allowlist": []string{"a@outside.test"}, "holds_ttl_seconds": 86400}))
+		box.call("update_protection", desk(J{"outbound_gate_action": "review"})).
+			Is("outbound.gate", J{"policy": "allowlist", "action": "review", "allowlist": []string{"a@outside.test"}}).Is("holds.ttl_seconds", 86400)
+		held := J{"message_id": box.call("send_message", desk(rig.Note())).Is("status", "pending_review").Str("message_id")}
+		box.call("get_review", held).Is("body.text", "Some text.")
+		box.call("approve_review", held)
+		box.refuses("message_not_pending", "reject_review", held)
+
+		event := J{"event_id": box.call("list_events", J{"type": "email.review_requested"}).Items(1).Str("items.0.id")}
+		box.call("get_event", event)
+		box.call("redeliver_event", event)
+		box.call("list_webhook_deliveries", J{"id": hook})
+		box.call("register_domain", J{"domain": "shop.test"})
+		box.call("verify_domain", J{"domain": "shop.test"}).Is("verified", false)
+		box.call("create_agent_suppression", desk(J{"address": "b@outside.test"}))
+		box.refuses("recipient_suppressed", "send_message", desk(rig.Note("b@outside.test")))
+		box.call("delete_agent_suppression", desk(J{"address": "b@outside.test", "confirm": "DELETE"}))
+		for name, tool := range box.tools() {
+			if tool.At("annotations.readOnlyHint") == true && tool.Len("inputSchema.required") == 0 {
+				box.call(name, nil)
+			}
+		}
+	})
+}
