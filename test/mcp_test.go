@@ -88,6 +88,7 @@ func TestMCPOffersEachKeyTheToolsOfItsScope(t *testing.T) {
 		g.Admin.Post("/mcp", list).Refused(403, "forbidden")
 		shellOf(g.As("pm_acct_wrong")).fails(3, "mcp")
 		agent.Post("/mcp", list).Want(200).Has("result.tools.0.name", "_")
+		agent.Post("/mcp", J{"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": J{"_meta": J{"a": make([]int, 20_000)}}}).Refused(400, "invalid_request")
 		piped := `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"pipe","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"whoami"}}

@@ -43,7 +43,7 @@ func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (re
 	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // RFC 8259 section 8.1 lets a parser ignore it
 	exchangeOf(r.Context()).body = body
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return release, cmp.Or(checkText("body", body), checkJSON(body))
+	return release, cmp.Or(checkText("body", body), CheckJSON(body))
 }
 
 func errNUL(location string) error { return fault.Invalid(location, "it holds a NUL character") }
@@ -59,8 +59,8 @@ func checkText(location string, text []byte) error {
 	return nil
 }
 
-// checkJSON refuses an escaped NUL, and so many values that decoding them would take many times the body's size.
-func checkJSON(body []byte) error {
+// CheckJSON refuses an escaped NUL, and so many values that decoding them would take many times the body's size.
+func CheckJSON(body []byte) error {
 	values, inString := 0, false
 	for i := 0; i < len(body); i++ {
 		switch body[i] {

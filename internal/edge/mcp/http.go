@@ -17,6 +17,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/edge/api"
 	"github.com/postmeter/postmeter/internal/edge/client"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 )
@@ -24,14 +25,14 @@ import (
 const bodyTimeout = 2 * time.Minute
 
 type endpoint struct {
-	api       http.Handler
+	rest      http.Handler
 	intake    *intake.Budget
 	transport http.Handler
 }
 
-// Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to api.
-func Mount(ctx context.Context, api http.Handler, budget *intake.Budget) (http.Handler, error) {
-	doc, err := fetchDocument(context.WithoutCancel(ctx), client.InProcess(api, ""))
+// Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to rest, the API.
+func Mount(ctx context.Context, rest http.Handler, budget *intake.Budget) (http.Handler, error) {
+	doc, err := fetchDocument(context.WithoutCancel(ctx), client.InProcess(rest, ""))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func Mount(ctx context.Context, api http.Handler, budget *intake.Budget) (http.H
 		}
 	}
 	byScope := func(r *http.Request) *sdk.Server { return servers[r.Context().Value(callerKey{}).(*caller).scope] }
-	return &endpoint{api, budget, sdk.NewStreamableHTTPHandler(byScope, &sdk.StreamableHTTPOptions{
+	return &endpoint{rest, budget, sdk.NewStreamableHTTPHandler(byScope, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes,
 		// A rebound DNS name gains a page nothing without a key, and the check would refuse a local reverse proxy.
 		DisableLocalhostProtection: true,
@@ -51,7 +52,7 @@ func Mount(ctx context.Context, api http.Handler, budget *intake.Budget) (http.H
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path != "/mcp" && r.URL.Path != "/mcp/" {
-		e.api.ServeHTTP(w, r)
+		e.rest.ServeHTTP(w, r)
 		return
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -59,7 +60,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
 		key = words[1]
 	}
-	who, err := identify(r.Context(), client.InProcess(e.api, key))
+	who, err := identify(r.Context(), client.InProcess(e.rest, key))
 	if err != nil {
 		refuse(w, client.Describe(err))
 		return
@@ -67,6 +68,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // if the client has gone, the read says so
 	body, release, err := e.intake.Read(r.Body, maxRequestBytes)
 	defer release()
+	if err == nil {
+		err = api.CheckJSON(body)
+	}
 	if err != nil {
 		refuse(w, unreadable(err))
 		return
@@ -81,8 +85,8 @@ func unreadable(err error) client.Refusal {
 	f := fault.Invalid("body", "it ended early")
 	if errors.Is(err, intake.ErrTooLarge) {
 		f = fault.PayloadTooLarge.New("an MCP request may be at most %d bytes", maxRequestBytes)
-	} else if fault.LimitsUnavailable.Is(err) {
-		f = fault.From(err)
+	} else if known, ok := errors.AsType[*fault.Error](err); ok {
+		f = known
 	}
 	return client.Refusal{Status: f.Code.Status, Code: f.Code.Name, Message: f.Message, RetryAfter: f.RetryAfter}
 }
