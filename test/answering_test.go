@@ -182,7 +182,7 @@ func TestReportsSpeakOnlyForTheirOwnRecipient(t *testing.T) {
 
 func TestABounceCanOvertakeTheHandOver(t *testing.T) {
 	each(t, usual, func(t *testing.T, g *Gateway) {
-		arrived, resume := stall(t, g, "")
+		arrived, resume := stall(t, g)
 		agent := g.NewAgent(nil)
 		id := agent.Queue(rig.Note())
 		wantEqual(t, "reply", g.Deliver("", deliveryReport("reader@outside.test", "failed", "5.1.1"), (<-arrived).From), "250")

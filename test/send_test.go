@@ -190,8 +190,8 @@ func TestRelayConnectionsAreReusedAndRenewed(t *testing.T) {
 	g.Relay.Await(61)
 }
 
-// stall has the relay wait after DATA until the returned function is called, and then answer.
-func stall(t *testing.T, g *Gateway, reply string) (arrived <-chan rig.Mail, resume func()) {
+// stall has the relay wait after DATA until the returned function is called.
+func stall(t *testing.T, g *Gateway) (arrived <-chan rig.Mail, resume func()) {
 	mail, gate := make(chan rig.Mail, 100), make(chan struct{})
 	g.Relay.OnData(func(m rig.Mail) string {
 		mail <- m
@@ -199,14 +199,14 @@ func stall(t *testing.T, g *Gateway, reply string) (arrived <-chan rig.Mail, res
 		case <-gate:
 		case <-t.Context().Done():
 		}
-		return reply
+		return ""
 	})
 	return mail, func() { close(gate) }
 }
 
 func TestAKilledServersWorkResumesAndStaysCharged(t *testing.T) {
 	each(t, usual, func(t *testing.T, g *Gateway) {
-		arrived, _ := stall(t, g, "")
+		arrived, _ := stall(t, g)
 		agent := g.NewAgent(nil)
 		id := agent.Queue(rig.Note())
 		<-arrived
@@ -225,7 +225,7 @@ func TestAKilledServersWorkResumesAndStaysCharged(t *testing.T) {
 
 func TestALeaseIsRenewedWhileTheRelayIsSlow(t *testing.T) {
 	each(t, usual, func(t *testing.T, g *Gateway) {
-		arrived, resume := stall(t, g, "")
+		arrived, resume := stall(t, g)
 		agent := g.NewAgent(nil)
 		id := agent.Queue(rig.Note())
 		<-arrived
@@ -241,7 +241,7 @@ func TestALeaseIsRenewedWhileTheRelayIsSlow(t *testing.T) {
 func TestShutdownFinishesTheHandOver(t *testing.T) {
 	t.Parallel()
 	g := rig.OnSQLite(t, usual)
-	arrived, resume := stall(t, g, "")
+	arrived, resume := stall(t, g)
 	agent, server := g.NewAgent(nil), g.Servers[0]
 	waiting := make(chan Response)
 	go func() { waiting <- agent.Post(agent.Path+"/messages?wait=sent", rig.Note()) }()

@@ -163,7 +163,7 @@ func TestTheAuditBalancesWhileTrafficRuns(t *testing.T) {
 func TestSendsBehindASlowRelayCanStillBeCancelled(t *testing.T) {
 	t.Parallel()
 	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--relay-connections", "1"}})
-	arrived, resume := stall(t, g, "")
+	arrived, resume := stall(t, g)
 	agent := g.NewAgent(nil)
 	agent.Queue(rig.Note())
 	<-arrived

@@ -98,5 +98,5 @@ func ParseID(eventID string) (at time.Time, number int64) {
 	if err != nil {
 		return time.Time{}, 0
 	}
-	return u.Timestamp(), int64(binary.BigEndian.Uint64(u[6:]) >> 24) //nolint:gosec // 40 bits
+	return u.Timestamp(), int64(binary.BigEndian.Uint64(u[6:]) >> 24)
 }

@@ -23,7 +23,7 @@ type composing struct {
 
 	Cc      []string `sep:"none" placeholder:"ADDRESS" help:"Whom to copy."`
 	Bcc     []string `sep:"none" placeholder:"ADDRESS" help:"Whom to copy unseen."`
-	ReplyTo string   `placeholder:"ADDRESS" help:"Where answers should go."`
+	ReplyTo []string `sep:"none" placeholder:"ADDRESS" help:"Where answers should go."`
 	Attach  []string `sep:"none" placeholder:"FILE" help:"A file to attach; repeat it for several."`
 
 	Conversation   string  `placeholder:"ID" help:"The conversation to file it under."`
@@ -40,7 +40,7 @@ func (c *composing) content(s *session) (text string, common outbound.Common, er
 		c.TextFile = standardInput
 	}
 	common = outbound.Common{
-		Cc: mailboxes(c.Cc), Bcc: mailboxes(c.Bcc), ReplyTo: outbound.Mailbox(c.ReplyTo), ConversationID: c.Conversation, SendAt: c.SendAt.ahead(),
+		Cc: mailboxes(c.Cc), Bcc: mailboxes(c.Bcc), ReplyTo: mailboxes(c.ReplyTo), ConversationID: c.Conversation, SendAt: c.SendAt.ahead(),
 	}
 	for _, path := range c.Attach {
 		attachment, err := s.readAttachment(path)

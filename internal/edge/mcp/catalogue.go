@@ -3,7 +3,9 @@ package mcp
 import "slices"
 
 // catalogue is every tool. Its arguments, and which keys see it, follow from its operation.
-func catalogue() []entry { return slices.Concat(mailTools(), accountTools(), eventTools()) }
+func catalogue() []entry {
+	return slices.Concat(mailTools(), accountTools(), eventTools(), templateTools())
+}
 
 func mailTools() []entry {
 	byMessage, byConversation := rename("id", "message_id"), rename("id", "conversation_id")
@@ -19,10 +21,11 @@ func mailTools() []entry {
 		define("search_messages", "listMessages", reads, "Find messages, sent or received, that hold all the given words in their subject, addresses or body.", listing, hide("wait"), require("q"), preset("direction", `"all"`)),
 		define("wait_for_message", "listMessages", reads, "Wait for an unread message that matches the filters, return it with its body and mark it read. One that is already there is returned at once, so filter by from_ or since. parsed.codes has likely one-time codes, best first, and parsed.links the links. If none comes, timed_out is true.", waiting),
 		define("get_message", "getMessage", reads, "Read a message and mark it read. A long body comes in pages: pass next_offset as offset. Only verified_domain proves who sent it; header_from can be forged.", byMessage, pagedMessage()),
+		define("get_message_lifecycle", "getMessageLifecycle", reads, "List what has happened to a message, oldest first: holds, attempts, bounces.", byMessage, untrusted),
 		define("get_attachment", "getAttachment", reads, "Get a 15-minute download link to an attachment. With inline, also its content in pages: as text if it is text, else as base64 in data.", byMessage, rename("index", "attachment_index"), untrusted, takesOffset("characters"), runs(callForAttachment)),
 		define("list_conversations", "listConversations", reads, "List conversations, the most recently active first.", untrusted),
 		define("get_conversation", "getConversation", reads, "Get a conversation's participants and its messages, oldest first and without their bodies.", byConversation, untrusted, takesOffset("messages"), runs(callForConversation)),
-		define("send_message", "sendMessage", reaches, "Send a new email, now or at send_at. To answer a message, use reply_to_message, which keeps the thread."+outcome, require("subject"), require("text")),
+		define("send_message", "sendMessage", reaches, "Send a new email, now or at send_at: give subject and text, or a template. To answer a message, use reply_to_message, which keeps the thread."+outcome),
 		define("reply_to_message", "replyToMessage", reaches, "Reply to a message in its thread. The recipients and subject are taken from it."+outcome, byMessage),
 		define("forward_message", "forwardMessage", reaches, "Forward a message with its attachments, below your own text."+outcome, byMessage),
 		define("update_message_labels", "updateMessage", adds, "Add or remove a message's labels, or mark it read or unread.", byMessage),
@@ -75,5 +78,18 @@ func eventTools() []entry {
 		define("list_events", "listEvents", reads, "List the last 30 days' events, newest first.", untrusted),
 		define("get_event", "getEvent", reads, "Get an event.", byEvent, untrusted),
 		define("redeliver_event", "redeliverEvent", reaches, "Post an event again to one or all of the webhooks that it first matched.", byEvent),
+	}
+}
+
+func templateTools() []entry {
+	return []entry{
+		define("list_templates", "listTemplates", reads, "List the account's templates, which send_message takes by id or alias."),
+		define("get_template", "getTemplate", reads, "Get a template."),
+		define("create_template", "createTemplate", adds, "Create a template from name, subject and text, or copy a starter. {{name}} is filled from template_data; there is no logic."),
+		define("update_template", "updateTemplate", replaces, "Change the given parts of a template. An empty alias or html removes it."),
+		define("delete_template", "deleteTemplate", destroys, "Delete a template."),
+		define("validate_template", "validateTemplate", reads, "Try a template with test data, without storing it."),
+		define("list_starter_templates", "listStarterTemplates", reads, "List the built-in templates and the values that they ask for."),
+		define("get_starter_template", "getStarterTemplate", reads, "Get a built-in template."),
 	}
 }

@@ -77,8 +77,8 @@ func (c *connection) open(envelope Envelope, raw []byte) (refusal *reply, err er
 		}
 		switch {
 		case refusal != nil && (err != nil || answer.code == 354):
-			c.close() // it has hung up, or wants a message for nobody
-			return refusal, nil
+			c.close()           // it has hung up, or wants a message for nobody
+			return refusal, nil //nolint:nilerr // the refusal came first and stands
 		case refusal != nil:
 		case err != nil:
 			return nil, err

@@ -116,10 +116,12 @@ func (c *collector) read(text string) {
 		if next == kind {
 			continue
 		}
-		if kind == spaced {
+		switch kind {
+		case spaced:
 			c.add(text[start:at])
-		} else if kind == unspaced {
+		case unspaced:
 			c.addPairs([]rune(text[start:at]))
+		case gap:
 		}
 		start, kind = at, next
 	}
