@@ -52,9 +52,21 @@ func reserve(b *quota.Book, sender *agent.Current, m *message.Message, bytes int
 		m.Note(b.Now, message.StepLoopback, &m.Delivery.Recipients[0])
 		m.Settle(b)
 	case m.Delivery.Awaits(message.Local):
-		m.WaitFor(message.Local, b.Now)
+		m.WaitFor(message.Local, placeInQueue(b, m))
 	default:
-		m.WaitFor(message.Relay, b.Now)
+		m.WaitFor(message.Relay, placeInQueue(b, m))
 	}
 	return nil
+}
+
+// placeInQueue keeps one account's backlog from starving the others. The queue is worked in order of
+// due time, and the less an account has waiting, the further back its send is dated.
+func placeInQueue(b *quota.Book, m *message.Message) time.Time {
+	due := b.Now
+	for _, backlog := range []int64{64, 1024, 16384} {
+		if b.Reserved(m.AccountID) <= backlog {
+			due = due.Add(-retryPeriod)
+		}
+	}
+	return due
 }

@@ -82,6 +82,12 @@ func (b *Book) Admit(d Demand) (Charge, error) {
 	return charge, nil
 }
 
+// Reserved returns how many of this month's units an account has waiting to leave.
+func (b *Book) Reserved(accountID string) int64 {
+	month, _ := periodMeters(accountID, "", b.day)
+	return b.read[month].plus(b.moved[month]).Reserved
+}
+
 // Resolve ends the reservation of some of a charge's units, in the period in which they were
 // reserved: settled ones stay charged and released ones are free again.
 func (b *Book) Resolve(messageID string, sender Sender, charge *Charge, settled, released int64) {
