@@ -19,6 +19,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/console"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 	"github.com/postmeter/postmeter/internal/edge/mcp"
 	"github.com/postmeter/postmeter/internal/edge/smtp"
@@ -80,7 +81,7 @@ func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error
 		return fmt.Errorf("first start: %w", err)
 	}
 	if first != nil {
-		if err := welcome(stdout, first, localURL(s.httpSocket)); err != nil {
+		if err := s.welcome(ctx, stdout, first); err != nil {
 			return err
 		}
 	}
@@ -110,9 +111,9 @@ func localURL(listener net.Listener) string {
 func (s *server) run(ctx context.Context, stop func()) error {
 	// Strangers on the SMTP port must not be able to starve the API, so each has buffers of its own.
 	buffer := func() *intake.Budget { return intake.NewBudget(int64(s.cfg.BufferMiB) << 20) }
-	budget := buffer()
+	budget, answers := buffer(), buffer()
 	var sockets sync.WaitGroup
-	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: buffer(), Info: api.Info{
+	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: answers, Info: api.Info{
 		Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
 	}}), budget)
 	if err != nil {
@@ -123,6 +124,10 @@ func (s *server) run(ctx context.Context, stop func()) error {
 		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
+	web.Handler = console.New(console.Config{
+		Services: s.core, Intake: budget, Answers: answers, Log: s.log,
+		PublicURL: s.cfg.PublicURL, SharedDomain: s.cfg.SharedDomain, Draining: ctx.Done(),
+	}, web.Handler)
 	mail := smtp.New(smtp.Config{
 		Inbound: s.core.Inbound, Intake: buffer(), Log: s.log, Hostname: s.cfg.Hostname, TLS: s.tls,
 		Proxies: s.cfg.SMTPProxies, IdleTimeout: s.cfg.SMTPIdleTimeout,

@@ -1,10 +1,12 @@
 package app
 
 import (
+	"context"
 	"io"
 	"text/template"
 
 	"github.com/postmeter/postmeter/internal/core/account"
+	"github.com/postmeter/postmeter/internal/edge/console"
 )
 
 var welcomeText = template.Must(template.New("welcome").Parse(`
@@ -16,6 +18,12 @@ Postmeter has made its first account and agent. Save the keys: they are shown on
   Admin key    {{.AdminKey}}
 {{- end}}
 
+{{with .SignInLink -}}
+Open the console. This link works once, within an hour; after that, sign in with a key:
+
+  {{.}}
+
+{{end -}}
 Send the agent its first email:
 
   curl -sS {{.Messages}} -H 'Authorization: Bearer {{.AccountKey}}' -H 'Content-Type: application/json' -d '{"to":["{{.AgentEmail}}"],"subject":"Hello","text":"It works."}'
@@ -26,9 +34,16 @@ Then look in its inbox:
 
 `))
 
-func welcome(w io.Writer, first *account.FirstStart, baseURL string) error {
+func (s *server) welcome(ctx context.Context, w io.Writer, first *account.FirstStart) error {
+	var link string
+	if token, err := s.core.Sessions.NewLink(ctx, first.AccountKey); err != nil {
+		// The keys can never be shown again, so they are printed whatever became of the link.
+		s.log.Warn("could not make a sign-in link", "error", err)
+	} else {
+		link = console.SignInLink(s.cfg.PublicURL, token)
+	}
 	return welcomeText.Execute(w, struct {
 		*account.FirstStart
-		Messages string
-	}{first, baseURL + "/v1/agents/" + first.AgentEmail + "/messages"})
+		Messages, SignInLink string
+	}{first, localURL(s.httpSocket) + "/v1/agents/" + first.AgentEmail + "/messages", link})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/webhook"
 
 	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/session"
 	"github.com/postmeter/postmeter/internal/core/suppression"
 	"github.com/postmeter/postmeter/internal/mail/auth"
 
@@ -67,6 +68,7 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 	c.Agents = &agent.Service{DB: database, Ledger: ledger, Domains: c.Domains, SharedDomain: cfg.SharedDomain}
 	c.Accounts = &account.Service{DB: database, Ledger: ledger, Agents: c.Agents}
 	c.Messages = &message.Service{DB: database, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL, Keys: c.Keys, Draining: draining}
+	c.Sessions = &session.Service{DB: database, Keys: c.Keys, Sealer: &s.sealer}
 	c.Conversations = &conversation.Service{DB: database}
 	c.Suppressions = &suppression.Service{DB: database, Ledger: ledger}
 	c.Inbound = &inbound.Service{DB: database, Ledger: ledger, Agents: c.Agents, Checker: auth.NewChecker(cfg.resolver()), Sealer: &s.sealer, Screener: screener}

@@ -13,6 +13,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/webhook"
 
 	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/session"
 	"github.com/postmeter/postmeter/internal/core/suppression"
 
 	"github.com/postmeter/postmeter/internal/core/access"
@@ -42,6 +43,7 @@ type Services struct {
 	Messages      *message.Service
 	Outbound      *outbound.Service
 	Reviews       *review.Service
+	Sessions      *session.Service
 	Suppressions  *suppression.Service
 	Trash         *trash.Service
 	Templates     *template.Service

@@ -27,6 +27,10 @@ func (a *Authenticator) Authenticate(ctx context.Context, secret string) (Identi
 	if secret == "" {
 		return Identity{}, fault.Unauthorized.New("send an API key as 'Authorization: Bearer <key>'")
 	}
+	return a.identify(ctx, hash(secret), secret)
+}
+
+func (a *Authenticator) identify(ctx context.Context, keyHash []byte, secret string) (Identity, error) {
 	var now time.Time
 	var expiresAt, lastUsedAt, revokedAt *time.Time
 	identity, err := db.One(ctx, a.DB, func(row db.Row) (Identity, error) {
@@ -36,7 +40,7 @@ func (a *Authenticator) Authenticate(ctx context.Context, secret string) (Identi
 		return i, err
 	}, `SELECT k.id, k.scope, COALESCE(k.account_id, ''), COALESCE(k.agent_id, ''), COALESCE(a.email, ''),
 			k.expires_at, k.last_used_at, k.revoked_at, (SELECT now FROM clock)
-		FROM api_keys k LEFT JOIN agents a ON a.id = k.agent_id WHERE k.hash = $1`, hash(secret))
+		FROM api_keys k LEFT JOIN agents a ON a.id = k.agent_id WHERE k.hash = $1`, keyHash)
 	switch {
 	case errors.Is(err, db.ErrNoRows):
 		return Identity{}, fault.Unauthorized.New("the API key is not valid")

@@ -16,6 +16,7 @@ const maxReportDays = 366
 // Standing is the present meters of an account, or of one agent.
 type Standing struct {
 	Domains, Agents, StorageBytes int64
+	Webhooks, Templates           int64
 	Month, Day                    Reading
 	MonthResetsAt, DayResetsAt    time.Time
 }
@@ -33,7 +34,7 @@ func (l *Ledger) Standing(ctx context.Context, scope Scope) (Standing, error) {
 	}
 	month, day := periodMeters(scope.AccountID, scope.Agent, today)
 	return Standing{
-		Domains: owned(Domains), Agents: owned(Agents), StorageBytes: owned(StorageBytes),
+		Domains: owned(Domains), Agents: owned(Agents), StorageBytes: owned(StorageBytes), Webhooks: owned(Webhooks), Templates: owned(Templates),
 		Month: meters[month], Day: meters[day], MonthResetsAt: nextMonth(now), DayResetsAt: nextDay(now),
 	}, err
 }

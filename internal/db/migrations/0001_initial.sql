@@ -120,6 +120,15 @@ CREATE TABLE templates (
     UNIQUE (account_id, alias_key)
 );
 
+-- The console's cookies and one-time links. Each is good only while its key is.
+CREATE TABLE sign_ins (
+    hash       {{.Bytes}} PRIMARY KEY,
+    key_hash   {{.Bytes}} NOT NULL,
+    is_link    BOOLEAN NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX sign_ins_by_expiry ON sign_ins (expires_at);
+
 CREATE TABLE suppressions (
     account_id {{.Key}} NOT NULL,
     agent      {{.Key}} NOT NULL, -- an address, or '' for the account's list

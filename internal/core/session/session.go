@@ -1,0 +1,108 @@
+// Package session keeps the console's sign-ins.
+//
+// A sign-in is a random token that stands for an account key or the admin key. That key is checked
+// on every use, so revoking or replacing it ends its sign-ins on every server. Only hashes are stored.
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/seal"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const (
+	// Lifetime is how long a sign-in lasts.
+	Lifetime     = 14 * 24 * time.Hour
+	linkLifetime = time.Hour
+	tokenBytes   = 32
+)
+
+// Service holds the operations on sign-ins.
+type Service struct {
+	DB     *db.DB
+	Keys   *access.Authenticator
+	Sealer *seal.Sealer
+}
+
+// Session is a sign-in that is in force.
+type Session struct {
+	access.Identity
+	// FormToken must come back with every form that is posted under this sign-in.
+	FormToken string
+	// Now is the database's time.
+	Now time.Time
+}
+
+// SignIn exchanges an account key or the admin key for a token.
+func (s *Service) SignIn(ctx context.Context, key string) (token string, err error) {
+	return s.issue(ctx, key, false, Lifetime)
+}
+
+// NewLink returns a token that Redeem exchanges, once, for a sign-in with this key.
+func (s *Service) NewLink(ctx context.Context, key string) (token string, err error) {
+	return s.issue(ctx, key, true, linkLifetime)
+}
+
+func (s *Service) issue(ctx context.Context, key string, isLink bool, lifetime time.Duration) (string, error) {
+	identity, err := s.Keys.Authenticate(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	if caller, err := identity.Caller(); err == nil && caller.Scope() == access.ScopeAgent {
+		return "", fault.Forbidden.New("an agent key cannot sign in; use an account key or the admin key")
+	}
+	token := id.Secret(tokenBytes)
+	return token, s.DB.Write(ctx, func(tx *db.Tx) error {
+		// Rows are added only here, so pruning here bounds the table.
+		tx.Exec(`DELETE FROM sign_ins WHERE expires_at <= (SELECT now FROM clock)`)
+		tx.Exec(`INSERT INTO sign_ins (hash, key_hash, is_link, expires_at) VALUES ($1, $2, $3, (SELECT now FROM clock) + $4)`,
+			hash(token), hash(key), isLink, lifetime)
+		return nil
+	})
+}
+
+// Redeem uses up a link's token and returns that of a sign-in.
+func (s *Service) Redeem(ctx context.Context, link string) (token string, err error) {
+	token = id.Secret(tokenBytes)
+	err = s.DB.Write(ctx, func(tx *db.Tx) error {
+		_, err := db.One(ctx, tx, db.Column[[]byte], `UPDATE sign_ins SET hash = $2, is_link = FALSE, expires_at = (SELECT now FROM clock) + $3
+			WHERE hash = $1 AND is_link AND expires_at > (SELECT now FROM clock) RETURNING key_hash`, hash(link), hash(token), Lifetime)
+		return err
+	})
+	if errors.Is(err, db.ErrNoRows) {
+		return "", fault.Gone.New("this link has been used or has expired; sign in with a key instead")
+	}
+	return token, err
+}
+
+// Resume returns the sign-in that a token stands for.
+func (s *Service) Resume(ctx context.Context, token string) (Session, error) {
+	session := Session{FormToken: s.Sealer.MAC("console form", token)}
+	key, err := db.One(ctx, s.DB, func(row db.Row) (key []byte, err error) {
+		err = row.Scan(&key, &session.Now)
+		return key, err
+	}, `SELECT key_hash, now FROM sign_ins, clock WHERE hash = $1 AND NOT is_link AND expires_at > now`, hash(token))
+	if errors.Is(err, db.ErrNoRows) {
+		err = fault.Unauthorized.New("the sign-in has ended")
+	}
+	if err == nil {
+		session.Identity, err = s.Keys.Recognise(ctx, key)
+	}
+	if err != nil {
+		return Session{}, err
+	}
+	return session, nil
+}
+
+// SignOut ends a sign-in.
+func (s *Service) SignOut(ctx context.Context, token string) error {
+	return s.DB.Exec(ctx, `DELETE FROM sign_ins WHERE hash = $1`, hash(token))
+}
+
+func hash(secret string) []byte { return access.FingerprintOf(secret) }

@@ -1,0 +1,153 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	screening "github.com/postmeter/postmeter/internal/mail/screen"
+)
+
+func (s *server) routeAgents() {
+	get(s, "/agents", s.agents)
+	post(s, "/agents", s.agents, s.createAgent)
+	get(s, "/agents/{email}", s.agent)
+	post(s, "/agents/{email}/name", s.agent, s.renameAgent)
+	post(s, "/agents/{email}/budget", s.agent, s.setBudget)
+	post(s, "/agents/{email}/protection", s.agent, s.setProtection)
+	post(s, "/agents/{email}/trash", s.agent, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Trash.TrashAgent(v.ctx(), owner, v.path("email"))
+		return goTo("/agents", "The agent is in the trash."), err
+	})
+	post(s, "/agents/{email}/restore", s.agents, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Trash.RestoreAgent(v.ctx(), owner, v.path("email"))
+		return goTo("/agents", "The agent is back."), err
+	})
+	post(s, "/agents/{email}/purge", s.agents, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Trash.PurgeAgent(v.ctx(), owner, v.path("email"))
+		return goTo("/agents?folder=trash", "The agent and its mail are deleted for good."), err
+	})
+}
+
+func agentPath(email string) string { return "/agents/" + url.PathEscape(email) }
+
+type agentsData struct {
+	page.Page[agent.Agent]
+	Trash        bool
+	SharedDomain string
+	// Units are this month's, by address.
+	Units map[string]int64
+}
+
+func (s *server) agents(v *visit, owner access.Owner) (screen, error) {
+	data := agentsData{Trash: v.query("folder") == "trash", SharedDomain: s.SharedDomain, Units: map[string]int64{}}
+	usage, err := s.Ledger.Usage(v.ctx(), owner, quota.Days{})
+	if err != nil {
+		return screen{}, err
+	}
+	for _, used := range usage.ByAgent {
+		data.Units[used.AgentEmail] = used.Used()
+	}
+	data.Page, err = s.Agents.List(v.ctx(), owner, data.Trash, v.paging())
+	return screen{"agents", "Agents", data}, err
+}
+
+func (s *server) createAgent(v *visit, owner access.Owner) (outcome, error) {
+	request := agent.CreateAgentRequest{Email: v.form.text("email"), Name: v.form.text("name")}
+	if !strings.Contains(request.Email, "@") {
+		request.Email += "@" + s.SharedDomain
+	}
+	if err := checkBounds(request); err != nil {
+		return outcome{}, err
+	}
+	created, err := s.Agents.Create(v.ctx(), owner, request)
+	return goTo(agentPath(created.Email), "The agent is ready to send and receive."), err
+}
+
+type agentData struct {
+	agent.Agent
+	Path   string
+	Budget quota.Budget
+	Meters []meter
+	Gates  []gateData
+	Holds  protection.Holds
+}
+
+// HoldTimes returns the usual ones, and the stored one if the API has set another.
+func (d agentData) HoldTimes() []option {
+	choices := []option{
+		{Value: "900", Label: "15 minutes"}, {Value: "3600", Label: "An hour"}, {Value: "86400", Label: "A day"},
+		{Value: "259200", Label: "3 days"}, {Value: "604800", Label: "A week"},
+	}
+	stored := digits(d.Holds.TTLSeconds)
+	if slices.ContainsFunc(choices, func(choice option) bool { return choice.Value == stored }) {
+		return choices
+	}
+	return append(choices, option{Value: stored, Label: plural(*d.Holds.TTLSeconds, "second")})
+}
+
+// gateData is one direction's protection. Name begins the names of its fields.
+type gateData struct {
+	Name string
+	protection.Direction
+}
+
+func (s *server) agent(v *visit, owner access.Owner) (screen, error) {
+	a, err := s.Agents.Get(v.ctx(), owner.Caller, v.path("email"))
+	if err != nil {
+		return screen{}, err
+	}
+	budget, budgetErr := s.Agents.Budget(v.ctx(), owner.Caller, a.Email)
+	standing, standingErr := s.Ledger.Standing(v.ctx(), a.Scope())
+	gates, err := s.Agents.Protection(v.ctx(), owner, a.Email)
+	return screen{"agent", a.Email, agentData{
+		Agent: a, Path: agentPath(a.Email), Budget: budget.Budget, Holds: gates.Holds,
+		Meters: sendMeters(standing, quota.Cap{Max: budget.MaxMessagesDay}, quota.Cap{Max: budget.MaxMessagesMonth}),
+		Gates:  []gateData{{"outbound", gates.Outbound}, {"inbound", gates.Inbound}},
+	}}, cmp.Or(budgetErr, standingErr, err)
+}
+
+func (s *server) renameAgent(v *visit, owner access.Owner) (outcome, error) {
+	request := agent.UpdateAgentRequest{Name: new(v.form.text("name"))}
+	if err := checkBounds(request); err != nil {
+		return outcome{}, err
+	}
+	_, err := s.Agents.Update(v.ctx(), owner, v.path("email"), request)
+	return goTo(agentPath(v.path("email")), "Name saved."), err
+}
+
+func (s *server) setBudget(v *visit, owner access.Owner) (outcome, error) {
+	day, dayErr := v.form.number("max_messages_day")
+	month, err := v.form.number("max_messages_month")
+	if err = cmp.Or(dayErr, err); err == nil {
+		_, err = s.Agents.PutBudget(v.ctx(), owner, v.path("email"), quota.Budget{MaxMessagesDay: day, MaxMessagesMonth: month})
+	}
+	return goTo(agentPath(v.path("email")), "Budget saved."), err
+}
+
+func (f form) direction(name string) protection.Direction {
+	return protection.Direction{
+		Gate: protection.Gate{
+			Policy: protection.Policy(f.text(name + "_policy")), Action: protection.Action(f.text(name + "_action")), Allowlist: f.list(name + "_allowlist"),
+		},
+		Scan: protection.Scan{Sensitivity: screening.Sensitivity(f.text(name + "_sensitivity"))},
+	}
+}
+
+func (s *server) setProtection(v *visit, owner access.Owner) (outcome, error) {
+	seconds, err := v.form.number("ttl_seconds")
+	gates := protection.Protection{
+		Inbound: v.form.direction("inbound"), Outbound: v.form.direction("outbound"),
+		Holds: protection.Holds{TTLSeconds: seconds, OnExpiry: v.form.text("on_expiry"), SuppressNotifications: !v.form.ticked("notify")},
+	}
+	if err = cmp.Or(err, checkBounds(gates)); err == nil {
+		_, err = s.Agents.PutProtection(v.ctx(), owner, v.path("email"), gates)
+	}
+	return goTo(agentPath(v.path("email")), "Protection saved."), err
+}

@@ -1,0 +1,48 @@
+package console
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+)
+
+// checkBounds applies the enum, maxLength and maxItems tags of one of core's requests, which the
+// API's schema applies to JSON.
+func checkBounds(request any) error { return checkValue(reflect.ValueOf(request), "", "") }
+
+func checkValue(value reflect.Value, name string, tag reflect.StructTag) error {
+	exceeds := func(bound string, size int) bool {
+		limit, err := strconv.Atoi(tag.Get(bound))
+		return err == nil && size > limit
+	}
+	switch value = reflect.Indirect(value); value.Kind() {
+	case reflect.Struct:
+		for field, inner := range value.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if !field.IsExported() {
+				continue
+			}
+			if err := checkValue(inner, name, field.Tag); err != nil {
+				return err
+			}
+		}
+	case reflect.Slice:
+		if exceeds("maxItems", value.Len()) {
+			return fault.Invalid(name, "it may have at most %s entries", tag.Get("maxItems"))
+		}
+	case reflect.String:
+		text, choices := value.String(), tag.Get("enum")
+		if exceeds("maxLength", utf8.RuneCountInString(text)) {
+			return fault.Invalid(name, "it may have at most %s characters", tag.Get("maxLength"))
+		}
+		if text != "" && choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
+			return fault.Invalid(name, "expected one of %s", choices)
+		}
+	default:
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package console
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+)
+
+const (
+	// A stream ends after streamLifetime, and the browser opens another, which checks the sign-in again.
+	streamLifetime = time.Minute
+	// quietPeriod keeps a busy inbox from making the page reload without pause.
+	quietPeriod = time.Second
+)
+
+// changes tells a page, as server-sent events without content, when to fetch an agent's mail again.
+func (s *server) changes(v *visit, owner access.Owner) error {
+	a, err := s.Agents.Get(v.ctx(), owner.Caller, v.path("email"))
+	if err != nil {
+		return err
+	}
+	changed, stop := s.Messages.Watch(owner.Caller, a)
+	defer stop()
+	v.w.Header().Set("Content-Type", "text/event-stream")
+	v.w.Header().Set("X-Accel-Buffering", "no")
+	end := time.After(streamLifetime)
+	// The first event covers what arrived before the watch began.
+	for announce(v.w) {
+		time.Sleep(quietPeriod)
+		select {
+		case <-changed:
+			continue
+		case <-end:
+		case <-v.ctx().Done():
+		case <-s.Draining:
+		}
+		break
+	}
+	return nil
+}
+
+// announce reports whether the browser is still there.
+func announce(w http.ResponseWriter) bool {
+	_, err := io.WriteString(w, "retry: 1000\ndata: changed\n\n")
+	return err == nil && http.NewResponseController(w).Flush() == nil
+}

@@ -1,0 +1,64 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"mime"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/message"
+)
+
+// framePolicy is the second wall, behind the sanitiser: no script, no forms and no requests. The
+// frame keeps its origin only so that the page round it can measure its height.
+const framePolicy = "sandbox allow-same-origin allow-popups allow-popups-to-escape-sandbox; default-src 'none'; " +
+	"style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+
+// routeContent serves a message's HTML, source and attachments below its page.
+func (s *server) routeContent(path string, open func(*visit, access.Owner) (message.Opened, error)) {
+	serve := func(suffix string, write func(*visit, message.Opened) error) {
+		signedIn(s, "GET "+path+suffix, func(v *visit, owner access.Owner) error {
+			m, err := open(v, owner)
+			if err != nil {
+				return err
+			}
+			return write(v, m)
+		})
+	}
+	serve("/html", func(v *visit, m message.Opened) error {
+		v.w.Header().Set("Referrer-Policy", "no-referrer")
+		v.w.Header().Set("X-DNS-Prefetch-Control", "off")
+		return v.serveBytes("text/html; charset=utf-8", framePolicy, s.frameDocument(m.Mail))
+	})
+	serve("/raw", func(v *visit, m message.Opened) error {
+		if v.r.URL.Query().Has("download") {
+			return v.serveFile(m.ID+".eml", m.Raw)
+		}
+		return v.serveBytes("text/plain; charset=utf-8", "sandbox; default-src 'none'", m.Raw)
+	})
+	serve("/attachments/{index}", func(v *visit, m message.Opened) error {
+		index, err := strconv.Atoi(v.path("index"))
+		if err != nil || index < 0 || index >= len(m.Mail.Attachments) {
+			return fault.AttachmentNotFound.New("the message has no such attachment")
+		}
+		file := m.Mail.Attachments[index]
+		return v.serveFile(cmp.Or(file.Filename, "attachment"), file.Data())
+	})
+}
+
+// serveFile offers a stranger's file in such a way that it can never act in this origin.
+func (v *visit) serveFile(name string, data []byte) error {
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	return v.serveBytes("application/octet-stream", "sandbox; default-src 'none'", data)
+}
+
+func (v *visit) serveBytes(contentType, policy string, data []byte) error {
+	v.w.Header().Set("Content-Type", contentType)
+	v.w.Header().Set("Content-Security-Policy", policy)
+	http.ServeContent(v.w, v.r, "", time.Time{}, bytes.NewReader(data))
+	return nil
+}

@@ -1,0 +1,102 @@
+package console
+
+import (
+	"math"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+const nearlyFullPercent = 80
+
+// meter is one cap and what counts against it.
+type meter struct {
+	Label string
+	quota.Reading
+	Limit    int64
+	InBytes  bool
+	ResetsAt *time.Time
+	// Consequence says what a full meter stops, if that happens with nobody watching.
+	Consequence string
+}
+
+func sendMeters(standing quota.Standing, day, month quota.Cap) []meter {
+	const refused = "At the limit, further sends are refused until it resets."
+	return []meter{
+		{Label: "Sends today", Reading: standing.Day, Limit: day.OrUnlimited(), ResetsAt: &standing.DayResetsAt, Consequence: refused},
+		{Label: "Sends this month", Reading: standing.Month, Limit: month.OrUnlimited(), ResetsAt: &standing.MonthResetsAt, Consequence: refused},
+	}
+}
+
+func accountMeters(standing quota.Standing, limits quota.Limits) []meter {
+	return append(sendMeters(standing, limits.MaxMessagesDay, limits.MaxMessagesMonth),
+		meter{
+			Label: "Storage", Reading: quota.Reading{Settled: standing.StorageBytes}, Limit: limits.MaxStorageBytes.OrUnlimited(), InBytes: true,
+			Consequence: "When it is full, mail is neither sent nor received. Deleting from the trash frees room.",
+		},
+		meter{Label: "Agents", Reading: quota.Reading{Settled: standing.Agents}, Limit: limits.MaxAgents.OrUnlimited()},
+		meter{Label: "Domains", Reading: quota.Reading{Settled: standing.Domains}, Limit: limits.MaxDomains.OrUnlimited()},
+		meter{Label: "Webhooks", Reading: quota.Reading{Settled: standing.Webhooks}, Limit: limits.MaxWebhooks.OrUnlimited()},
+		meter{Label: "Templates", Reading: quota.Reading{Settled: standing.Templates}, Limit: limits.MaxTemplates.OrUnlimited()},
+	)
+}
+
+// percent is part's share of whole, at most 100. A whole of 0 is full.
+func percent(part, whole int64) float64 {
+	if part >= whole {
+		return 100
+	}
+	return math.Floor(float64(part)/float64(whole)*1e4) / 100
+}
+
+func (m meter) Unlimited() bool         { return m.Limit == quota.Unlimited }
+func (m meter) SettledPercent() float64 { return percent(m.Settled, m.Limit) }
+func (m meter) UsedPercent() float64    { return percent(m.Used(), m.Limit) }
+
+// Format writes an amount in the meter's unit.
+func (m meter) Format(amount int64) string {
+	if m.InBytes {
+		return formatBytes(amount)
+	}
+	return formatCount(amount)
+}
+
+// Tone colours a meter that is full or nearly so.
+func (m meter) Tone() string {
+	switch {
+	case m.Used() >= m.Limit:
+		return "bad"
+	case m.UsedPercent() >= nearlyFullPercent:
+		return "warn"
+	}
+	return ""
+}
+
+// chart is a bar for each day, in a box that is 100 high.
+type chart struct {
+	Bars              []bar
+	Total, Peak       int64
+	FirstDay, LastDay string
+}
+
+type bar struct {
+	quota.Reading
+	Day                       string
+	X                         int
+	SettledHeight, UsedHeight float64
+}
+
+func chartOf(first time.Time, usage quota.UsageReport) chart {
+	const barPitch = 10
+	c, byDay := chart{Total: usage.Used()}, map[string]quota.Reading{}
+	for _, day := range usage.ByDay {
+		byDay[day.Day], c.Peak = day.Reading, max(c.Peak, day.Used())
+	}
+	for i := range chartDays {
+		day := first.AddDate(0, 0, i)
+		units := byDay[day.Format(time.DateOnly)]
+		c.Bars = append(c.Bars, bar{units, day.Format("2 Jan"), i * barPitch, percent(units.Settled, max(c.Peak, 1)), percent(units.Used(), max(c.Peak, 1))})
+	}
+	c.FirstDay, c.LastDay = c.Bars[0].Day, c.Bars[chartDays-1].Day
+	return c
+}

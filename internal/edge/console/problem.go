@@ -1,0 +1,45 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/quota"
+)
+
+// problemView is a refusal as a person reads it.
+type problemView struct {
+	Text string
+	// MetersPath is set when a cap refused, and ResetsAt when that cap resets.
+	MetersPath string
+	ResetsAt   *time.Time
+}
+
+// Problem returns the refusal, unless it has been shown already.
+func (f *frame) Problem() *problemView {
+	problem := f.visit.problem
+	if problem == nil || f.problemShown {
+		return nil
+	}
+	f.problemShown = true
+	if exceeded, ok := quota.Exceeded(problem); ok {
+		return overCap(exceeded)
+	}
+	return &problemView{Text: sentence(strings.TrimPrefix(problem.Message, "body."))}
+}
+
+func overCap(exceeded quota.LimitExceededDetails) *problemView {
+	view, whose := &problemView{MetersPath: "/#meters", ResetsAt: exceeded.ResetsAt}, "The account"
+	if exceeded.AgentEmail != "" {
+		view.MetersPath, whose = agentPath(exceeded.AgentEmail), "The budget of "+exceeded.AgentEmail
+	}
+	what := cmp.Or(map[quota.Resource]string{
+		quota.MessagesDay: "recipients a day", quota.MessagesMonth: "recipients a month", quota.StorageBytes: "storage",
+	}[exceeded.Resource], string(exceeded.Resource))
+	unit := meter{InBytes: exceeded.Resource == quota.StorageBytes}
+	view.Text = fmt.Sprintf("%s has no room for this: it has used %s of its limit of %s for %s.",
+		whose, unit.Format(exceeded.Current), unit.Format(exceeded.Limit), what)
+	return view
+}

@@ -1,0 +1,95 @@
+package console
+
+import (
+	"cmp"
+	"encoding/base64"
+	"mime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/review"
+)
+
+func (s *server) routeReviews() {
+	get(s, "/reviews", func(v *visit, owner access.Owner) (screen, error) {
+		held, err := s.Reviews.List(v.ctx(), owner, v.paging())
+		return screen{"reviews", "Review", held}, err
+	})
+	get(s, "/reviews/{id}", s.review)
+	s.routeContent("/reviews/{id}", s.inspect)
+	post(s, "/reviews/{id}/approve", s.review, func(v *visit, owner access.Owner) (outcome, error) {
+		return s.approve(v, owner, outbound.Edits{})
+	})
+	postMail(s, "/reviews/{id}/edit", s.review, func(v *visit, owner access.Owner) (outcome, error) {
+		held, err := s.inspect(v, owner)
+		if err != nil {
+			return outcome{}, err
+		}
+		return s.approve(v, owner, v.form.edits(held))
+	})
+	post(s, "/reviews/{id}/reject", s.review, func(v *visit, owner access.Owner) (outcome, error) {
+		request := review.RejectRequest{Reason: v.form.text("reason")}
+		if err := checkBounds(request); err != nil {
+			return outcome{}, err
+		}
+		_, err := s.Reviews.Reject(v.ctx(), owner, v.path("id"), request)
+		return goTo("/reviews", "Rejected."), err
+	})
+}
+
+func (s *server) inspect(v *visit, owner access.Owner) (message.Opened, error) {
+	return s.Reviews.Inspect(v.ctx(), owner, v.path("id"))
+}
+
+func (s *server) review(v *visit, owner access.Owner) (screen, error) {
+	held, err := s.inspect(v, owner)
+	return screen{"review", cmp.Or(held.Subject, "(no subject)"), letterOf(held, "/reviews/"+held.ID)}, err
+}
+
+func (s *server) approve(v *visit, owner access.Owner, edits outbound.Edits) (outcome, error) {
+	if err := checkBounds(edits); err != nil {
+		return outcome{}, err
+	}
+	result, err := s.Reviews.Approve(v.ctx(), owner, v.path("id"), edits, idempotency.Key{})
+	return goTo("/reviews", "Approved. "+noticeOf(result)), err
+}
+
+// edits holds only what differs from the draft, so that what was not touched leaves as it was.
+func (f form) edits(held message.Opened) (edits outbound.Edits) {
+	changed := func(name string, stored []string) []outbound.Mailbox {
+		if slices.Equal(f.list(name), stored) {
+			return nil
+		}
+		return f.mailboxes(name)
+	}
+	edits.To, edits.Cc, edits.Bcc = changed("to", held.To), changed("cc", held.Cc), changed("bcc", held.Bcc)
+	if subject := f.text("subject"); subject != held.Subject {
+		edits.Subject = &subject
+	}
+	if text := f.prose("text"); strings.TrimSpace(text) != strings.TrimSpace(held.Mail.Text) {
+		edits.Text = &text
+	}
+	if f.ticked("drop_html") {
+		edits.HTML = new("")
+	}
+	if !f.ticked("drop_attachment") {
+		return edits
+	}
+	edits.Attachments = []outbound.Attachment{}
+	for i, file := range held.Mail.Attachments {
+		if slices.Contains(f.values["drop_attachment"], strconv.Itoa(i)) {
+			continue
+		}
+		kept := outbound.Attachment{Filename: file.Filename, ContentType: file.ContentType, Data: base64.StdEncoding.EncodeToString(file.Data())}
+		if file.Charset != "" {
+			kept.ContentType = mime.FormatMediaType(file.ContentType, map[string]string{"charset": file.Charset})
+		}
+		edits.Attachments = append(edits.Attachments, kept)
+	}
+	return edits
+}

@@ -1,0 +1,171 @@
+package console
+
+import (
+	"context"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/session"
+)
+
+const (
+	formBytes = 1 << 20
+	pageSize  = 50
+)
+
+// visit is one request.
+type visit struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	session session.Session
+	form    form
+	// problem is why the posted form was refused.
+	problem *fault.Error
+	// release gives the body's room back to the budget.
+	release func()
+}
+
+func (v *visit) ctx() context.Context     { return v.r.Context() }
+func (v *visit) path(name string) string  { return v.r.PathValue(name) }
+func (v *visit) query(name string) string { return strings.TrimSpace(v.r.URL.Query().Get(name)) }
+func (v *visit) paging() page.Request {
+	return page.Request{Cursor: v.query("cursor"), Limit: pageSize}
+}
+
+// scripted reports whether the page's script made the request, rather than a navigation.
+func (v *visit) scripted() bool { return v.r.Header.Get("X-Requested-With") != "" }
+
+// principal is who may see a page. Core's operations demand one, so no page can skip the check.
+type principal interface {
+	access.Owner | access.Operator
+}
+
+// screen is a template and what fills it.
+type screen struct {
+	template string
+	Title    string
+	Data     any
+}
+
+// outcome is what follows a form that was accepted: another page with a notice, or the same one
+// with a secret that is shown only now.
+type outcome struct {
+	to, notice string
+	secret     *secret
+}
+
+type secret struct{ Label, Value string }
+
+func goTo(path, notice string) outcome { return outcome{to: path, notice: notice} }
+
+func reveal(path, label, value string) outcome {
+	return outcome{to: path, secret: &secret{label, value}}
+}
+
+// signedIn registers a route that only P may reach.
+func signedIn[P principal](s *server, route string, serve func(*visit, P) error) {
+	s.handle(route, func(v *visit) error {
+		err := s.resume(v)
+		if fault.Unauthorized.Is(err) && !v.scripted() {
+			return v.askToSignIn()
+		}
+		if err != nil {
+			return err
+		}
+		var who P
+		switch who := any(&who).(type) {
+		case *access.Operator:
+			*who, err = v.session.Operator()
+		case *access.Owner:
+			if *who, err = v.session.Owner(); err != nil && v.r.URL.Path == "/" {
+				return v.redirect("/operator")
+			} else if err != nil {
+				err = fault.Forbidden.New("the admin key has no mail of its own; sign in with an account key to see this page")
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return serve(v, who)
+	})
+}
+
+// get registers a page.
+func get[P principal](s *server, path string, view func(*visit, P) (screen, error)) {
+	signedIn(s, "GET "+path, func(v *visit, who P) error {
+		shown, err := view(v, who)
+		if err != nil {
+			return err
+		}
+		return s.render(v, shown, outcome{})
+	})
+}
+
+// post registers a form. view is the page that it is on, which a refusal shows again.
+func post[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+	postUpTo(s, formBytes, path, view, act)
+}
+
+// postMail is post for a form that carries a whole message.
+func postMail[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+	postUpTo(s, outbound.MaxRequestBytes, path, view, act)
+}
+
+func postUpTo[P principal](s *server, limit int, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+	signedIn(s, "POST "+path, func(v *visit, who P) error {
+		if err := s.readOwnForm(v, limit); err != nil {
+			return err
+		}
+		result, err := act(v, who)
+		switch {
+		case err != nil:
+			v.problem, result = s.classify(v, err), outcome{}
+		case result.secret == nil:
+			v.leaveNotice(result.notice)
+			return v.redirect(result.to)
+		}
+		shown, unshown := view(v, who)
+		switch {
+		case unshown == nil:
+			return s.render(v, shown, result)
+		case v.problem != nil:
+			return s.render(v, errorScreen(v.problem), result)
+		}
+		// The secret cannot be shown later, so it is shown even without its page.
+		return s.render(v, screen{"blank", "Done", nil}, result)
+	})
+}
+
+// readOwnForm reads a form and checks that one of this sign-in's pages sent it.
+func (s *server) readOwnForm(v *visit, limit int) error {
+	if err := s.readForm(v, limit); err != nil {
+		return err
+	}
+	if subtle.ConstantTimeCompare([]byte(v.form.text("form_token")), []byte(v.session.FormToken)) != 1 {
+		return fault.Forbidden.New("this form does not belong to the present sign-in; reload the page and try again")
+	}
+	return nil
+}
+
+func (v *visit) redirect(to string) error {
+	status := http.StatusSeeOther
+	if v.scripted() {
+		status = http.StatusNoContent // the script navigates, so that the notice is shown
+	}
+	v.w.Header().Set("Location", to)
+	v.w.WriteHeader(status)
+	return nil
+}
+
+func (v *visit) askToSignIn() error {
+	if v.r.Method != http.MethodGet || v.r.URL.Path == "/" {
+		return v.redirect("/sign-in")
+	}
+	return v.redirect("/sign-in?next=" + url.QueryEscape(v.r.URL.RequestURI()))
+}

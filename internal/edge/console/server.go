@@ -1,0 +1,136 @@
+// Package console serves the web console. It translates between pages and core, and holds no rules.
+//
+// Every page works without script. A form that core refuses is shown again with the refusal and
+// with what was typed.
+package console
+
+import (
+	"embed"
+	"fmt"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/microcosm-cc/bluemonday"
+
+	"github.com/postmeter/postmeter/internal/core"
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/room"
+	"github.com/postmeter/postmeter/internal/edge/intake"
+)
+
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+//go:embed templates assets
+var files embed.FS
+
+// Config is what the console is built from.
+type Config struct {
+	*core.Services
+	Intake *intake.Budget
+	// Answers bounds the stored mail that requests hold while they are answered.
+	Answers      *intake.Budget
+	Log          *slog.Logger
+	PublicURL    string
+	SharedDomain string
+	// Draining is closed when the server begins to stop.
+	Draining <-chan struct{}
+}
+
+type server struct {
+	Config
+	mux       *http.ServeMux
+	next      http.Handler
+	sections  map[string]bool // the first segments of the console's paths
+	origins   *http.CrossOriginProtection
+	templates *template.Template
+	sanitiser *bluemonday.Policy
+}
+
+// New returns a handler that serves the console's paths and passes all others to next.
+func New(cfg Config, next http.Handler) http.Handler {
+	s := &server{
+		Config: cfg, mux: http.NewServeMux(), next: next, sections: map[string]bool{}, origins: http.NewCrossOriginProtection(),
+		templates: template.Must(template.New("").Funcs(templateFuncs()).ParseFS(files, "templates/*.html")),
+		sanitiser: newSanitiser(),
+	}
+	// A proxy may rewrite Host, against which the Origin of an older browser is checked.
+	if public, err := url.Parse(cfg.PublicURL); err == nil {
+		_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // the setting has been validated
+	}
+	s.routeAssets()
+	s.routeSignIn()
+	s.routeOverview()
+	s.routeInbox()
+	s.routeMessages()
+	s.routeCompose()
+	s.routeReviews()
+	s.routeAgents()
+	s.routeDomains()
+	s.routeKeys()
+	s.routeWebhooks()
+	s.routeSuppressions()
+	s.routeOperator()
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{w: w, r: r}
+		_ = s.resume(v) // only so that the page has its navigation
+		s.fail(v, fault.NotFound.New("there is no page at this address"))
+	})
+	return s
+}
+
+func sectionOf(path string) string {
+	section, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return section
+}
+
+// handle registers a route. An error that serve returns becomes a page.
+func (s *server) handle(route string, serve func(*visit) error) {
+	_, path, _ := strings.Cut(route, " ")
+	s.sections[sectionOf(strings.TrimSuffix(path, "{$}"))] = true
+	s.mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
+		take, release := s.Answers.Share()
+		defer release()
+		ctx := room.With(r.Context(), func(bytes int64) error {
+			// A browser that does not read its answer must not keep the room.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+			return take(bytes)
+		})
+		v := &visit{w: w, r: r.WithContext(ctx), release: func() {}}
+		defer func() { v.release() }()
+		if err := serve(v); err != nil {
+			s.fail(v, err)
+		}
+	})
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.sections[sectionOf(r.URL.Path)] {
+		s.next.ServeHTTP(w, r)
+		return
+	}
+	header := w.Header()
+	header.Set("Content-Security-Policy", pagePolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.fail(&visit{w: w, r: r}, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	err := checkTarget(r.URL)
+	if s.origins.Check(r) != nil {
+		err = fault.Forbidden.New("this form was sent from another site, so nothing was done")
+	}
+	if err != nil {
+		s.fail(&visit{w: w, r: r}, err)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}

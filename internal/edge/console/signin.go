@@ -1,0 +1,119 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/session"
+)
+
+const (
+	sessionCookie   = "postmeter_session"
+	noticeCookie    = "postmeter_notice"
+	themeCookie     = "postmeter_theme"
+	linkPath        = "/sign-in/link"
+	signInFormBytes = 8 << 10
+)
+
+// SignInLink returns the address at which a link's token is redeemed.
+func SignInLink(baseURL, token string) string { return baseURL + linkPath + "?token=" + token }
+
+func (s *server) routeSignIn() {
+	s.handle("GET /sign-in", func(v *visit) error { return s.render(v, screen{"sign-in", "Sign in", nil}, outcome{}) })
+	s.handle("POST /sign-in", s.signInBy(func(v *visit) (string, error) {
+		if v.form.text("key") == "" {
+			return "", fault.Unauthorized.New("enter an account key or the admin key")
+		}
+		return s.Sessions.SignIn(v.ctx(), v.form.text("key"))
+	}))
+	// Opening the link only shows a button, so that a preview in a terminal or a chat does not use it up.
+	s.handle("GET "+linkPath, func(v *visit) error { return s.render(v, screen{"sign-in-link", "Sign in", nil}, outcome{}) })
+	s.handle("POST "+linkPath, s.signInBy(func(v *visit) (string, error) { return s.Sessions.Redeem(v.ctx(), v.form.text("token")) }))
+	s.handle("POST /sign-out", s.signOut)
+}
+
+func (s *server) signInBy(prove func(*visit) (token string, err error)) func(*visit) error {
+	return func(v *visit) error {
+		if err := s.readForm(v, signInFormBytes); err != nil {
+			return err
+		}
+		token, err := prove(v)
+		if earlier := v.cookie(sessionCookie); err == nil && earlier != "" {
+			err = s.Sessions.SignOut(v.ctx(), earlier)
+		}
+		if err != nil {
+			v.problem = s.classify(v, err)
+			return s.render(v, screen{"sign-in", "Sign in", nil}, outcome{})
+		}
+		v.setCookie(sessionCookie, token, session.Lifetime)
+		return v.redirect(s.ownPath(v.form.text("next")))
+	}
+}
+
+// ownPath returns next if it is one of the console's pages, so that signing in leads nowhere else.
+func (s *server) ownPath(next string) string {
+	target, err := url.Parse(next)
+	if err != nil || !strings.HasPrefix(target.Path, "/") || sectionOf(target.Path) == "" || !s.sections[sectionOf(target.Path)] {
+		return "/"
+	}
+	return (&url.URL{Path: target.Path, RawQuery: target.Query().Encode()}).String()
+}
+
+func (s *server) signOut(v *visit) error {
+	err := s.resume(v)
+	if err == nil {
+		err = s.readOwnForm(v, signInFormBytes)
+	}
+	if err == nil {
+		err = s.Sessions.SignOut(v.ctx(), v.cookie(sessionCookie))
+	}
+	if err != nil && !fault.Unauthorized.Is(err) {
+		return err
+	}
+	v.setCookie(sessionCookie, "", -time.Second)
+	return v.redirect("/sign-in")
+}
+
+func (s *server) resume(v *visit) (err error) {
+	token := v.cookie(sessionCookie)
+	if token == "" {
+		return fault.Unauthorized.New("sign in first")
+	}
+	v.session, err = s.Sessions.Resume(v.ctx(), token)
+	return err
+}
+
+func (v *visit) cookie(name string) string {
+	cookie, err := v.r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+// setCookie learns from Origin that the browser uses HTTPS, which a proxy in front would hide.
+func (v *visit) setCookie(name, value string, lifetime time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{ //nolint:gosec // over plain HTTP a browser would drop a Secure cookie
+		Name: name, Value: value, Path: "/", MaxAge: int(lifetime / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"),
+	})
+}
+
+// leaveNotice has the next page say what a form did.
+func (v *visit) leaveNotice(text string) {
+	if text != "" {
+		v.setCookie(noticeCookie, url.QueryEscape(text), time.Minute)
+	}
+}
+
+func (v *visit) takeNotice() string {
+	text, _ := url.QueryUnescape(v.cookie(noticeCookie))
+	if text == "" || v.scripted() {
+		return ""
+	}
+	v.setCookie(noticeCookie, "", -time.Second)
+	return strings.ToValidUTF8(text, "")
+}

@@ -1,0 +1,94 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/idempotency"
+	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/webhook"
+)
+
+func (s *server) routeWebhooks() {
+	get(s, "/webhooks", s.webhooks)
+	post(s, "/webhooks", s.webhooks, s.createWebhook)
+	get(s, "/webhooks/{id}", s.webhook)
+	post(s, "/webhooks/{id}", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		typed := v.form.webhook()
+		err := checkBounds(typed)
+		if err == nil {
+			_, err = s.Webhooks.Update(v.ctx(), owner, v.path("id"),
+				webhook.UpdateWebhookRequest{URL: &typed.URL, Events: typed.Events, Filters: &typed.Filters, Description: &typed.Description})
+		}
+		return goTo(webhookPath(v), "Saved."), err
+	})
+	post(s, "/webhooks/{id}/enabled", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Webhooks.Update(v.ctx(), owner, v.path("id"), webhook.UpdateWebhookRequest{Enabled: new(v.form.ticked("enable"))})
+		return goTo(webhookPath(v), ""), err
+	})
+	post(s, "/webhooks/{id}/test", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Webhooks.Test(v.ctx(), owner, v.path("id"), webhook.TestWebhookRequest{})
+		return goTo(webhookPath(v), "A test call is on its way."), err
+	})
+	post(s, "/webhooks/{id}/redeliver", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		_, err := s.Webhooks.Redeliver(v.ctx(), owner, v.form.text("event"), webhook.RedeliverRequest{WebhookID: v.path("id")})
+		return goTo(webhookPath(v), "The event is on its way again."), err
+	})
+	post(s, "/webhooks/{id}/rotate", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		rotated, err := s.Webhooks.Rotate(v.ctx(), owner, v.path("id"), idempotency.Key{})
+		return reveal(webhookPath(v), "The new signing secret", rotated.SigningSecret), err
+	})
+	post(s, "/webhooks/{id}/delete", s.webhook, func(v *visit, owner access.Owner) (outcome, error) {
+		return goTo("/webhooks", "The webhook is deleted."), s.Webhooks.Delete(v.ctx(), owner, v.path("id"))
+	})
+}
+
+func webhookPath(v *visit) string { return "/webhooks/" + v.path("id") }
+
+// webhookData fills both pages. On the list, Webhook is what a new one starts as.
+type webhookData struct {
+	webhook.Webhook
+	All        page.Page[webhook.Webhook]
+	Deliveries page.Page[webhook.Delivery]
+}
+
+// EventChoices returns every type of event, with those that the webhook takes selected.
+func (d webhookData) EventChoices() (choices []option) {
+	for _, kind := range event.Types() {
+		choices = append(choices, option{Value: string(kind), Selected: slices.Contains(d.Events, kind)})
+	}
+	return choices
+}
+
+func (s *server) webhooks(v *visit, owner access.Owner) (screen, error) {
+	all, err := s.Webhooks.List(v.ctx(), owner, v.paging())
+	return screen{"webhooks", "Webhooks", webhookData{Webhook: webhook.Webhook{Events: []event.Type{event.Received}}, All: all}}, err
+}
+
+func (s *server) webhook(v *visit, owner access.Owner) (screen, error) {
+	hook, hookErr := s.Webhooks.Get(v.ctx(), owner, v.path("id"))
+	deliveries, err := s.Webhooks.Deliveries(v.ctx(), owner, v.path("id"), "", v.paging())
+	return screen{"webhook", "Webhook", webhookData{Webhook: hook, Deliveries: deliveries}}, cmp.Or(hookErr, err)
+}
+
+func (f form) webhook() webhook.CreateWebhookRequest {
+	request := webhook.CreateWebhookRequest{
+		URL: f.text("url"), Description: f.text("description"), Events: []event.Type{},
+		Filters: event.Filters{AgentEmails: f.list("agent_emails"), ConversationIDs: f.lines("conversation_ids"), Labels: f.list("labels")},
+	}
+	for _, kind := range f.values["events"] {
+		request.Events = append(request.Events, event.Type(kind))
+	}
+	return request
+}
+
+func (s *server) createWebhook(v *visit, owner access.Owner) (outcome, error) {
+	request := v.form.webhook()
+	if err := checkBounds(request); err != nil {
+		return outcome{}, err
+	}
+	created, err := s.Webhooks.Create(v.ctx(), owner, request, idempotency.Key{})
+	return reveal("/webhooks", "The signing secret", created.SigningSecret), err
+}
