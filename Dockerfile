@@ -1,0 +1,20 @@
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+      -ldflags "-s -w ${VERSION:+-X $(go list -m)/internal/app.Version=$VERSION}" -o /out/postmeter ./cmd/postmeter \
+    && mkdir -p /out/root/data /out/root/tmp && chmod 700 /out/root/data
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build --chown=65532:65532 /out/root/ /
+COPY --from=build /out/postmeter /usr/local/bin/postmeter
+USER 65532:65532
+ENV POSTMETER_DATA=/data POSTMETER_HTTP=:8080 POSTMETER_SMTP=:2525
+VOLUME /data
+EXPOSE 8080 2525
+ENTRYPOINT ["/usr/local/bin/postmeter"]
+CMD ["serve"]
