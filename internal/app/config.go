@@ -30,6 +30,10 @@ type Config struct {
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain, which turns on STARTTLS. It is read again when it changes."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
 
+	HTTPS          bool           `name:"https" help:"Serve the API over TLS, with --tls-cert and --tls-key."`
+	TrustedProxies []netip.Prefix `placeholder:"CIDR" help:"Networks whose X-Forwarded-For gives the client's address in the log. No others' is believed."`
+	Metrics        string         `placeholder:"ADDR" help:"Where Prometheus metrics are served, at /metrics and without a key. By default nowhere."`
+
 	SMTPProxies               []netip.Prefix `name:"smtp-proxies" placeholder:"CIDR" help:"Networks whose SMTP connections begin with a PROXY protocol header. No others' are believed."`
 	SMTPConnections           int            `name:"smtp-connections" default:"2048" placeholder:"N" help:"How many SMTP connections are served at once."`
 	SMTPConnectionsPerAddress int            `name:"smtp-connections-per-address" default:"128" placeholder:"N" help:"How many of them one IPv4 address or IPv6 /64 may have."`
@@ -69,6 +73,8 @@ func (c *Config) Validate() error {
 		{"http", func() error { return checkListener(c.HTTP) }},
 		{"smtp", func() error { return checkListener(c.SMTP) }},
 		{"tls-cert", c.checkTLS},
+		{"https", c.checkHTTPS},
+		{"metrics", c.checkMetrics},
 		{"smtp-connections", func() error { return checkRange(c.SMTPConnections, 1, 1<<20) }},
 		{"smtp-connections-per-address", func() error { return checkRange(c.SMTPConnectionsPerAddress, 1, 1<<20) }},
 		{"smtp-idle-timeout", func() error { return checkRange(c.SMTPIdleTimeout, 100*time.Millisecond, time.Hour) }},

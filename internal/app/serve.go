@@ -25,9 +25,6 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/smtp"
 )
 
-// Version is that of the program.
-const Version = "0.1.0"
-
 // requestGrace is how long a stopping server waits for the requests and messages that are arriving.
 const requestGrace = 10 * time.Second
 
@@ -67,21 +64,24 @@ func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error
 		return err
 	}
 	defer func() { _ = s.smtpSocket.Close() }()
-	if s.cfg.PublicURL == "" {
-		s.cfg.PublicURL = localURL(s.httpSocket)
-	}
+	baseURL := s.secureHTTP()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if s.core, err = s.wire(ctx.Done()); err != nil {
 		return err
 	}
+	stopMetrics, err := s.serveMetrics(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	first, err := s.core.Accounts.Bootstrap(ctx, cfg.AdminKey)
 	if err != nil {
 		return fmt.Errorf("first start: %w", err)
 	}
 	if first != nil {
-		if err := s.welcome(ctx, stdout, first); err != nil {
+		if err := s.welcome(ctx, stdout, first, baseURL); err != nil {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	buffer := func() *intake.Budget { return intake.NewBudget(int64(s.cfg.BufferMiB) << 20) }
 	budget, answers := buffer(), buffer()
 	var sockets sync.WaitGroup
-	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: answers, Info: api.Info{
+	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: answers, TrustedProxies: s.cfg.TrustedProxies, Info: api.Info{
 		Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
 	}}), budget)
 	if err != nil {
@@ -130,7 +130,7 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	}, web.Handler)
 	mail := smtp.New(smtp.Config{
 		Inbound: s.core.Inbound, Intake: buffer(), Log: s.log, Hostname: s.cfg.Hostname, TLS: s.tls,
-		Proxies: s.cfg.SMTPProxies, IdleTimeout: s.cfg.SMTPIdleTimeout,
+		Proxies: s.cfg.SMTPProxies, IdleTimeout: s.cfg.SMTPIdleTimeout, Metrics: s.core.Metrics,
 		Connections: s.cfg.SMTPConnections, ConnectionsPerAddress: s.cfg.SMTPConnectionsPerAddress,
 	}, s.smtpSocket)
 

@@ -34,7 +34,7 @@ Then look in its inbox:
 
 `))
 
-func (s *server) welcome(ctx context.Context, w io.Writer, first *account.FirstStart) error {
+func (s *server) welcome(ctx context.Context, w io.Writer, first *account.FirstStart, baseURL string) error {
 	var link string
 	if token, err := s.core.Sessions.NewLink(ctx, first.AccountKey); err != nil {
 		// The keys can never be shown again, so they are printed whatever became of the link.
@@ -45,5 +45,5 @@ func (s *server) welcome(ctx context.Context, w io.Writer, first *account.FirstS
 	return welcomeText.Execute(w, struct {
 		*account.FirstStart
 		Messages, SignInLink string
-	}{first, localURL(s.httpSocket) + "/v1/agents/" + first.AgentEmail + "/messages", link})
+	}{first, baseURL + "/v1/agents/" + first.AgentEmail + "/messages", link})
 }

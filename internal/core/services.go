@@ -22,6 +22,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/domain"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/review"
@@ -49,6 +50,8 @@ type Services struct {
 	Templates     *template.Service
 	Unsubscribe   *unsubscribe.Service
 	Webhooks      *webhook.Service
+	// Metrics is nil unless they are served.
+	Metrics *metrics.Set
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}
 	// Ready reports whether the database answers.

@@ -144,6 +144,7 @@ func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
 		},
 		Apply: func(_ context.Context, b *quota.Book) error {
 			if m.Lease == j.Lease {
+				countAttempt(b, m, outcome.record != nil)
 				advance(b, sender, m, j.screen, outcome)
 			}
 			return nil

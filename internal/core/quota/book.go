@@ -9,6 +9,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/event"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -28,6 +29,7 @@ type Book struct {
 	alerted map[meterKey]int64
 	events  *event.Log
 	moves   int
+	counts  []func(*metrics.Set)
 }
 
 // open takes the locks in the one order that all transactions keep: names, then accounts by id.

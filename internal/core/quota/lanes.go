@@ -25,7 +25,8 @@ type sideLane struct {
 
 // Grouped runs op in a transaction that it may share with others. Its Load sees the database as it
 // was before them all, so what they can change it must read through db.Shared or the Book.
-func (l *Ledger) Grouped(ctx context.Context, op Op) error {
+func (l *Ledger) Grouped(ctx context.Context, op Op) (err error) {
+	defer func() { l.countRefusal(err) }()
 	account := op.Scopes[0].AccountID
 	if op.Bytes < bulkyBytes && !l.sides.has(account) {
 		if err := l.group.Do(ctx, op, op.Bytes); db.CauseOf(err) != db.Locked {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -38,6 +39,9 @@ type Op struct {
 
 // Ledger runs ops.
 type Ledger struct {
+	// Metrics may be set before the first op.
+	Metrics *metrics.Set
+
 	db    *db.DB
 	group *db.Group[Op]
 	sides sideLanes
@@ -57,7 +61,8 @@ func NewLedger(database *db.DB) *Ledger {
 func (l *Ledger) Run(ctx context.Context) { l.group.Run(ctx) }
 
 // Alone runs op in a transaction of its own.
-func (l *Ledger) Alone(ctx context.Context, op Op) error {
+func (l *Ledger) Alone(ctx context.Context, op Op) (err error) {
+	defer func() { l.countRefusal(err) }()
 	verdicts, err := l.commit(ctx, []Op{op}, false)
 	if err != nil {
 		return err
@@ -72,11 +77,12 @@ func (l *Ledger) ForAccount(ctx context.Context, accountID string, apply func(co
 
 func (l *Ledger) commit(ctx context.Context, ops []Op, hurried bool) ([]error, error) {
 	verdicts := make([]error, len(ops))
-	err := l.db.Write(ctx, func(tx *db.Tx) error {
+	var book *Book
+	err := l.db.Write(ctx, func(tx *db.Tx) (err error) {
 		if hurried {
 			tx.Hurry()
 		}
-		book, err := l.open(ctx, tx, ops)
+		book, err = l.open(ctx, tx, ops)
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
 		}
@@ -90,6 +96,9 @@ func (l *Ledger) commit(ctx context.Context, ops []Op, hurried bool) ([]error, e
 		book.close()
 		return nil
 	})
+	if err == nil {
+		l.countCommit(book, len(ops))
+	}
 	if _, unavailable := errors.AsType[*db.Unavailable](err); unavailable {
 		return nil, fmt.Errorf("ledger transaction: %w", err)
 	}

@@ -40,7 +40,7 @@ func envelope(requestID string, f *fault.Error) *ErrorEnvelope {
 // translate logs a failure and returns the answer to it.
 func (s *server) translate(ctx context.Context, err error) (*ErrorEnvelope, http.Header) {
 	f, x := fault.From(err), exchangeOf(ctx)
-	f.Log(s.Log, "request failed", "request_id", x.id, "route", x.request.Pattern)
+	f.Log(s.Log, "request failed", "request_id", x.id, "client", s.clientOf(x.request), "route", x.request.Pattern)
 	headers := http.Header{}
 	if f.RetryAfter > 0 {
 		headers.Set("Retry-After", strconv.Itoa(int(f.RetryAfter/time.Second)))

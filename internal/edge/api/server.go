@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"runtime/debug"
 	"strings"
@@ -39,6 +40,8 @@ type Config struct {
 	Answers *intake.Budget
 	Log     *slog.Logger
 	Info    Info
+	// TrustedProxies are the networks whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
 	// Sockets counts the open WebSockets, which http.Server.Shutdown does not wait for.
 	Sockets *sync.WaitGroup
 }
@@ -91,6 +94,8 @@ func New(cfg Config) http.Handler {
 		writeJSON(w, http.StatusOK, json.RawMessage(body))
 	})
 	s.mux.HandleFunc("GET /api/health", s.health)
+	s.mux.HandleFunc("GET /api/live", live)
+	s.routeReference()
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
 }
@@ -109,6 +114,8 @@ type exchangeKey struct{}
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	answer := &statusRecorder{ResponseWriter: w}
+	w = answer
 	x := &exchange{id: id.New("req")}
 	take, release := s.Answers.Share()
 	defer release()
@@ -127,7 +134,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		} else if cause != nil {
 			s.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
-		s.Log.Debug("request", "request_id", x.id, "route", r.Pattern, "took", time.Since(started))
+		s.observe(r, answer.status, time.Since(started))
 	}()
 	select {
 	case s.inFlight <- struct{}{}:

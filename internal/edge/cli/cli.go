@@ -16,6 +16,7 @@ import (
 
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the gateway."`
+	operatorCommands
 
 	Whoami whoamiCommand `cmd:"" help:"Show the key's account, caps and usage."`
 	Send   sendCommand   `cmd:"" help:"Send a message."`
@@ -92,7 +93,7 @@ func onlyNamedEnvars(parser *kong.Kong) error {
 		}
 	}
 	for _, command := range parser.Model.Children {
-		if command.Name != "serve" {
+		if command.Name != "serve" && command.Name != "doctor" {
 			visit(command)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/inbound"
+	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 )
 
@@ -24,6 +25,7 @@ type Config struct {
 	Inbound  *inbound.Service
 	Intake   *intake.Budget
 	Log      *slog.Logger
+	Metrics  *metrics.Set
 	Hostname string
 	TLS      *tls.Config // nil for no STARTTLS
 	// Proxies are the networks whose connections begin with a PROXY header.
@@ -43,7 +45,7 @@ type Server struct {
 func New(cfg Config, listener net.Listener) *Server {
 	s := &Server{cfg: cfg, listener: guard(listener, cfg)}
 	s.smtp = smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
-		return &session{Config: &s.cfg, smtp: c, conn: guardOf(c.Conn())}, nil
+		return countedSession{&session{Config: &s.cfg, smtp: c, conn: guardOf(c.Conn())}}, nil
 	}))
 	s.smtp.Domain = cfg.Hostname
 	s.smtp.MaxRecipients = inbound.MaxRecipients

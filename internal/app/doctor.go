@@ -1,0 +1,173 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/relay"
+)
+
+const (
+	doctorLookupTimeout = 8 * time.Second
+	certificateNotice   = 14 * 24 * time.Hour
+)
+
+type doctor struct {
+	cfg      Config
+	out      io.Writer
+	failures int
+}
+
+// Doctor checks what a server with this configuration depends on, and changes nothing. It returns
+// an error if any check fails. cfg must have been validated.
+func Doctor(ctx context.Context, cfg Config, stdout io.Writer) error {
+	d := &doctor{cfg: cfg, out: stdout}
+	if database := d.checkDatabase(ctx); database != nil {
+		defer func() { _ = database.Close() }()
+		d.checkAudit(ctx, database)
+		d.checkDomains(ctx, database)
+	}
+	d.checkRelay(ctx)
+	d.checkCertificate()
+	if d.failures > 0 {
+		return fmt.Errorf("%d check(s) failed", d.failures)
+	}
+	return nil
+}
+
+func (d *doctor) say(verdict, subject, text string) {
+	_, _ = fmt.Fprintf(d.out, "%-4s  %s: %s\n", verdict, subject, strings.ReplaceAll(text, "\n", "\n      "))
+}
+
+func (d *doctor) fail(subject string, problem any, fix string) {
+	d.failures++
+	d.say("FAIL", subject, fmt.Sprintf("%v\nFix: %s", problem, fix))
+}
+
+func (d *doctor) checkDatabase(ctx context.Context) *db.DB {
+	database, err := db.Inspect(ctx, d.cfg.quietDatabase())
+	_, otherVersion := errors.AsType[*db.SchemaMismatch](err)
+	switch {
+	case err == nil:
+		d.say("ok", "database", "it answers and its schema is current")
+	case errors.Is(err, db.ErrNotInstalled):
+		d.fail("database", err, "give the --data or --database-url that the server has, or run 'postmeter serve' for the first time")
+	case otherVersion:
+		d.fail("database", err, "use the same version of Postmeter for the server and for this check")
+	case d.cfg.DatabaseURL != "":
+		d.fail("database", err, "check that PostgreSQL is running, and the host, database, user and password in --database-url")
+	default:
+		d.fail("database", err, "run this as the server's user; if the file is damaged, restore a backup")
+	}
+	return database
+}
+
+func (d *doctor) checkAudit(ctx context.Context, database *db.DB) {
+	switch drift, err := quota.Drifts(ctx, database); {
+	case err != nil:
+		d.fail("audit", err, "look in the database's own log; if it is damaged, restore a backup")
+	case len(drift) > 0:
+		d.fail("audit", fmt.Sprintf("%d meter(s) disagree with the records, such as %s of %s", len(drift), drift[0].Resource, drift[0].AccountID), repairAdvice)
+	default:
+		d.say("ok", "audit", "every meter matches its records")
+	}
+}
+
+func (d *doctor) checkDomains(ctx context.Context, database *db.DB) {
+	domains := &domain.Service{DB: database, Resolver: d.cfg.resolver(), SharedDomain: d.cfg.SharedDomain, Hostname: d.cfg.Hostname}
+	diagnoses, err := domains.Diagnose(ctx)
+	switch {
+	case err != nil:
+		d.fail("domains", err, "look in the database's own log, and try again")
+		return
+	case len(diagnoses) == 0:
+		d.say("warn", "domains", "none is public, so no outside mail arrives; set --shared-domain or verify a domain")
+		return
+	}
+	d.checkHostname(ctx)
+	for _, diagnosis := range diagnoses {
+		subject := "domain " + diagnosis.Domain
+		if len(diagnosis.Faults) == 0 {
+			d.say("ok", subject, "its MX record names "+d.cfg.Hostname)
+		}
+		for _, fault := range diagnosis.Faults {
+			problem, fix, _ := strings.Cut(fault, "; ")
+			d.fail(subject, problem, fix)
+		}
+		for _, advice := range diagnosis.Advice {
+			d.say("warn", subject, advice)
+		}
+	}
+}
+
+func (d *doctor) checkHostname(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, doctorLookupTimeout)
+	defer cancel()
+	addresses, err := d.cfg.resolver().LookupHost(ctx, d.cfg.Hostname+".")
+	if err != nil {
+		d.fail("hostname", "DNS gives no address for "+d.cfg.Hostname, "publish an A or AAAA record for it, or set --hostname to this server's public name")
+		return
+	}
+	d.say("ok", "hostname", d.cfg.Hostname+" is "+strings.Join(addresses, ", "))
+}
+
+func (d *doctor) checkRelay(ctx context.Context) {
+	if d.cfg.Relay == "" {
+		d.say("warn", "relay", "there is none, so agents write only to each other; set --relay")
+		return
+	}
+	target, err := relay.ParseURL(d.cfg.Relay)
+	if err == nil {
+		pool := relay.NewPool(relay.Config{Target: target, Hostname: d.cfg.Hostname, Connections: 1, Dialer: &net.Dialer{Resolver: d.cfg.resolver()}})
+		defer pool.Close()
+		err = pool.Check(ctx)
+	}
+	if err != nil {
+		d.fail("relay", err, relayFix(err))
+		return
+	}
+	d.say("ok", "relay", target.String()+" takes the connection, with the TLS and login that --relay asks for")
+}
+
+func relayFix(err error) string {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	network, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, relay.ErrCredentials):
+		return "correct the user and password in --relay, percent-encoding any / ? # or %"
+	case untrusted:
+		return "use the name on the relay's certificate in --relay; for a private authority, set SSL_CERT_FILE"
+	case network != nil && network.Op == "dial":
+		return "check the host and port in --relay, and that no firewall blocks the port"
+	}
+	return "check that the scheme suits the port: smtp:// for STARTTLS, usually 587, and smtps:// for TLS at once, usually 465"
+}
+
+func (d *doctor) checkCertificate() {
+	if d.cfg.TLSCert == "" {
+		return
+	}
+	pair, err := tls.LoadX509KeyPair(d.cfg.TLSCert, d.cfg.TLSKey)
+	if err != nil {
+		d.fail("certificate", err, "give --tls-cert and --tls-key a PEM chain and its key, readable by the server's user")
+		return
+	}
+	ends := pair.Leaf.NotAfter.Format(time.DateOnly)
+	switch left := time.Until(pair.Leaf.NotAfter); {
+	case left < 0:
+		d.fail("certificate", "it expired on "+ends, "renew it; the server reads the new files by itself")
+	case left < certificateNotice:
+		d.say("warn", "certificate", "it expires on "+ends+"; renew it")
+	default:
+		d.say("ok", "certificate", "it is valid until "+ends)
+	}
+}

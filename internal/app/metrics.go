@@ -1,0 +1,50 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/metrics"
+)
+
+func (c *Config) checkMetrics() error {
+	if c.Metrics = strings.TrimSpace(c.Metrics); c.Metrics == "" {
+		return nil
+	}
+	return checkListener(c.Metrics)
+}
+
+// serveMetrics starts counting and serving, if --metrics asks for it, and returns how to stop.
+func (s *server) serveMetrics(ctx context.Context) (stop func(), err error) {
+	if s.cfg.Metrics == "" {
+		return func() {}, nil
+	}
+	socket, err := listen(ctx, "metrics", s.cfg.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	set := metrics.New(Version, s.readQueues)
+	s.core.Metrics, s.core.Ledger.Metrics = set, set
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", set.Handler(s.log))
+	web := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() {
+		if err := web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("metrics are no longer served", "error", err)
+		}
+	}()
+	s.log.Info("serving metrics", "metrics", socket.Addr().String())
+	return func() { _ = web.Close() }, nil
+}
+
+func (s *server) readQueues(ctx context.Context) ([]metrics.Queue, error) {
+	queues, err := s.core.Outbound.Queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	calls, err := s.core.Webhooks.Queue(ctx)
+	return append(queues, calls), err
+}

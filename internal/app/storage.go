@@ -1,0 +1,90 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const repairAdvice = "GET /admin/v1/audit lists them and POST /admin/v1/audit/repair corrects them"
+
+// BackupConfig is the flags of backup.
+type BackupConfig struct {
+	File        string `arg:"" help:"The file to write. It must not exist."`
+	Data        string `default:"./data" env:"POSTMETER_DATA" placeholder:"DIR" help:"SQLite's folder."`
+	DatabaseURL string `name:"database-url" env:"POSTMETER_DATABASE_URL" hidden:""`
+}
+
+// Backup writes a snapshot of a SQLite installation, running or not.
+func Backup(ctx context.Context, cfg BackupConfig, stdout io.Writer) error {
+	// After a move to PostgreSQL the old folder may still be there, and a backup of it would be stale.
+	if strings.TrimSpace(cfg.DatabaseURL) != "" {
+		return errors.New("--database-url is set, and this command is for SQLite; back PostgreSQL up with pg_dump")
+	}
+	if err := db.Backup(ctx, strings.TrimSpace(cfg.Data), cfg.File); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(stdout, "Wrote %s. To restore it, copy it into an empty data folder as postmeter.db.\n", cfg.File)
+	return err
+}
+
+// CopyConfig is the flags of copy.
+type CopyConfig struct {
+	Data        string `default:"./data" env:"POSTMETER_DATA" placeholder:"DIR" help:"The folder of the stopped SQLite installation."`
+	DatabaseURL string `name:"database-url" required:"" env:"POSTMETER_DATABASE_URL" placeholder:"URL" help:"The empty PostgreSQL database."`
+	DNS         string `name:"dns" env:"POSTMETER_DNS" placeholder:"ADDR" help:"The resolver for the database's name. By default the system's."`
+}
+
+// Copy moves a SQLite installation into PostgreSQL, all of it or nothing.
+func Copy(ctx context.Context, flags CopyConfig, stdout, stderr io.Writer) error {
+	cfg := Config{Data: strings.TrimSpace(flags.Data), DatabaseURL: strings.TrimSpace(flags.DatabaseURL), DNS: strings.TrimSpace(flags.DNS)}
+	if cfg.DatabaseURL == "" {
+		return errors.New("--database-url: expected postgres://user:password@host:5432/database")
+	}
+	if err := cfg.checkDNS(); err != nil {
+		return fmt.Errorf("--dns: %w", err)
+	}
+	var bar *progressbar.ProgressBar
+	rows, err := db.Copy{
+		Config: cfg.quietDatabase(),
+		Progress: func(done, total int64) {
+			if bar == nil {
+				bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("Copying rows"),
+					progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond))
+			}
+			_ = bar.Set64(done) // a bar that cannot be drawn is no reason to stop
+		},
+		Verify: checkBooks,
+	}.Run(ctx)
+	if bar != nil {
+		_, _ = fmt.Fprintln(stderr)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(stdout, "Copied %d rows; the counts match and the audit balances.\n"+
+		"Start the server with --database-url. Do not start it on %s again: it would send the queued mail twice.\n", rows, cfg.Data)
+	return err
+}
+
+func checkBooks(ctx context.Context, q db.Querier) error {
+	drift, err := quota.Drifts(ctx, q)
+	if err == nil && len(drift) > 0 {
+		err = fmt.Errorf("nothing was copied, because the audit finds %d meter(s) wrong; on the SQLite server, %s", len(drift), repairAdvice)
+	}
+	return err
+}
+
+// quietDatabase is the database as a command opens it, which has no log.
+func (c *Config) quietDatabase() db.Config {
+	return db.Config{Dir: c.Data, URL: c.DatabaseURL, Resolver: c.resolver(), Log: slog.New(slog.DiscardHandler)}
+}

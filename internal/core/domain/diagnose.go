@@ -1,0 +1,76 @@
+package domain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+const diagnosesAtOnce = 16
+
+// Diagnosis is what DNS shows of a domain. Each fault and each piece of advice says what to publish.
+type Diagnosis struct {
+	Domain         string
+	Faults, Advice []string
+}
+
+// Diagnose looks up the shared domain, unless it is under localhost, and every verified one. It records nothing.
+func (s *Service) Diagnose(ctx context.Context) ([]Diagnosis, error) {
+	claims, err := db.All(ctx, s.DB, scanClaim, selectClaims+` WHERE verified_at IS NOT NULL ORDER BY name`)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasSuffix("."+s.SharedDomain, ".localhost") {
+		shared, err := s.sharedClaim(ctx, s.DB)
+		if err != nil {
+			return nil, err
+		}
+		claims = slices.Insert(claims, 0, shared)
+	}
+	diagnoses := make([]Diagnosis, len(claims))
+	var lookups errgroup.Group
+	lookups.SetLimit(diagnosesAtOnce)
+	for i, c := range claims {
+		lookups.Go(func() error {
+			diagnoses[i] = s.diagnose(ctx, c)
+			return ctx.Err()
+		})
+	}
+	return diagnoses, lookups.Wait()
+}
+
+func (s *Service) diagnose(ctx context.Context, c claim) Diagnosis {
+	d := Diagnosis{Domain: c.name}
+	seen, keySeen := s.look(ctx, c), ""
+	var keyErr error
+	if c.key.id != "" {
+		keySeen, keyErr = s.lookForKey(ctx, c)
+	}
+	if seen.dnsFailed || keyErr != nil {
+		d.Faults = []string{"DNS does not answer; check the domain's name servers, and --dns"}
+		return d
+	}
+	if !seen.MX {
+		d.Faults = append(d.Faults, fmt.Sprintf("its mail does not come here; publish: %s MX %d %s", c.name, mxPriority, s.Hostname))
+	}
+	publishKey := fmt.Sprintf("publish: %s TXT %q", c.keyName(), c.key.record)
+	switch {
+	case c.key.id == "" && c.accountID == "":
+		d.Advice = append(d.Advice, "it has no DKIM key yet; GET /admin/v1/shared-domain makes one and shows its record")
+	case c.key.id == "":
+		d.Advice = append(d.Advice, "it has no DKIM key yet; its account's POST /v1/domains/"+c.name+"/verify makes one")
+	case keySeen == mismatch:
+		d.Faults = append(d.Faults, "DNS shows another DKIM key, so its mail is not signed; "+publishKey)
+	case keySeen == missing:
+		d.Advice = append(d.Advice, "DNS shows no DKIM key, so its mail is not signed; "+publishKey)
+	}
+	if !seen.SPF {
+		d.Advice = append(d.Advice, "it has no SPF record; publish the v=spf1 TXT record that your relay asks for")
+	}
+	return d
+}

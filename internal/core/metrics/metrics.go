@@ -1,0 +1,100 @@
+// Package metrics counts what one server does, for Prometheus. No label takes its value from a
+// client, so the number of series is bounded. A nil *Set counts nothing.
+package metrics
+
+import (
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+const maxScrapesAtOnce = 4
+
+// Set is one server's metrics.
+type Set struct {
+	registry                                           *prometheus.Registry
+	requests, replies, refusals, deliveries, hookCalls *prometheus.CounterVec
+	requestSeconds                                     *prometheus.HistogramVec
+	batchSize                                          prometheus.Histogram
+}
+
+// New returns a set that reads the queues at each scrape.
+func New(version string, queues ReadQueues) *Set {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), newQueueCollector(queues))
+	add := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	add.NewGauge(prometheus.GaugeOpts{Name: "postmeter_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version}}).Set(1)
+	return &Set{
+		registry:   registry,
+		requests:   counter("postmeter_http_requests_total", "HTTP requests answered.", "route", "status"),
+		replies:    counter("postmeter_smtp_replies_total", "Replies to RCPT and DATA.", "command", "code"),
+		refusals:   counter("postmeter_refusals_total", "Requests and incoming mail refused by a cap.", "resource"),
+		deliveries: counter("postmeter_deliveries_total", "Outcomes of delivery attempts, one for each recipient.", "route", "outcome"),
+		hookCalls:  counter("postmeter_webhook_calls_total", "Outcomes of webhook calls.", "outcome"),
+		requestSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "postmeter_http_request_seconds", Help: "Time taken to answer.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+		}, []string{"route"}),
+		batchSize: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "postmeter_commit_batch_size", Help: "Operations in one commit of the ledger.", Buckets: prometheus.ExponentialBuckets(1, 2, 9),
+		}),
+	}
+}
+
+// Handler serves the metrics. While the database is away it still serves those that do not need it.
+func (s *Set) Handler(log *slog.Logger) http.Handler {
+	return promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxRequestsInFlight: maxScrapesAtOnce,
+	})
+}
+
+// Request counts an HTTP request under its route's pattern.
+func (s *Set) Request(route string, status int, took time.Duration) {
+	if s != nil {
+		s.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+		s.requestSeconds.WithLabelValues(route).Observe(took.Seconds())
+	}
+}
+
+// SMTPReply counts a reply to an SMTP command.
+func (s *Set) SMTPReply(command string, code int) {
+	if s != nil {
+		s.replies.WithLabelValues(command, strconv.Itoa(code)).Inc()
+	}
+}
+
+// Refusal counts work that a cap turned away.
+func (s *Set) Refusal(resource string) {
+	if s != nil {
+		s.refusals.WithLabelValues(resource).Inc()
+	}
+}
+
+// Delivery counts what an attempt did for one recipient.
+func (s *Set) Delivery(route, outcome string) {
+	if s != nil {
+		s.deliveries.WithLabelValues(route, outcome).Inc()
+	}
+}
+
+// WebhookCall counts the state in which a call left its delivery.
+func (s *Set) WebhookCall(outcome string) {
+	if s != nil {
+		s.hookCalls.WithLabelValues(outcome).Inc()
+	}
+}
+
+// Commit counts a transaction of the ledger.
+func (s *Set) Commit(ops int) {
+	if s != nil {
+		s.batchSize.Observe(float64(ops))
+	}
+}

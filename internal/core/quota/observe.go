@@ -1,0 +1,36 @@
+package quota
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/metrics"
+	"github.com/postmeter/postmeter/internal/db"
+)
+
+// Count has the metrics told of something once it is committed, since an op can run more than once.
+func (b *Book) Count(count func(*metrics.Set)) {
+	b.moves++ // so that an op which then fails is undone
+	b.counts = append(b.counts, count)
+}
+
+func (l *Ledger) countCommit(book *Book, ops int) {
+	l.Metrics.Commit(ops)
+	for _, count := range book.counts {
+		count(l.Metrics)
+	}
+}
+
+func (l *Ledger) countRefusal(verdict error) {
+	if !fault.IsRefusal(verdict) {
+		return
+	}
+	if details, ok := fault.From(verdict).Details.(LimitExceededDetails); ok {
+		l.Metrics.Refusal(string(details.Resource))
+	} else if fault.RateLimited.Is(verdict) {
+		l.Metrics.Refusal("send_rate")
+	}
+}
+
+// Drifts audits the books that q sees, which need not be those of a running server.
+func Drifts(ctx context.Context, q db.Querier) ([]Drift, error) { return findDrift(ctx, q, "TRUE") }

@@ -1,0 +1,71 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// statusRecorder remembers the status of an answer.
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusRecorder) WriteHeader(status int) {
+	if w.status < http.StatusOK {
+		w.status = status
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController, and a WebSocket's upgrade, reach the connection.
+func (w *statusRecorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *statusRecorder) Flush() {
+	_ = http.NewResponseController(w.ResponseWriter).Flush() // it fails only if the client has gone
+}
+
+func (s *server) observe(r *http.Request, status int, took time.Duration) {
+	route, status := r.Pattern, cmp.Or(status, http.StatusOK)
+	if route == "" || route == "/" {
+		route = "none"
+	}
+	s.Metrics.Request(route, status, took)
+	s.Log.Debug("request", "request_id", exchangeOf(r.Context()).id, "client", s.clientOf(r), "route", route, "status", status, "took", took)
+}
+
+// clientOf returns the address that a request came from. Each proxy appends its own peer to
+// X-Forwarded-For, so it is read from the right, and only as far as the proxies are trusted.
+func (s *server) clientOf(r *http.Request) netip.Addr {
+	client := parseHop(r.RemoteAddr)
+	for _, text := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		hop := parseHop(text)
+		if !hop.IsValid() || !slices.ContainsFunc(s.TrustedProxies, func(network netip.Prefix) bool { return network.Contains(client) }) {
+			break
+		}
+		client = hop
+	}
+	return client
+}
+
+// parseHop reads an address with or without a port. Anything else gives the zero address.
+func parseHop(text string) netip.Addr {
+	text = strings.TrimSpace(text)
+	addr, err := netip.ParseAddr(text)
+	if err != nil {
+		withPort, _ := netip.ParseAddrPort(text)
+		addr = withPort.Addr()
+	}
+	return addr.Unmap().WithZone("")
+}
+
+// live answers whatever the database does, so that an outage of that does not get servers restarted.
+func live(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, struct {
+		Status string `json:"status"`
+	}{"ok"})
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/postmeter/postmeter/internal/app"
+)
+
+// operatorCommands are run where the server runs, with its settings.
+type operatorCommands struct {
+	Doctor  doctorCommand  `cmd:"" help:"Check the database, the audit, DNS and the relay. It takes the flags of serve."`
+	Backup  backupCommand  `cmd:"" help:"Write a snapshot of a SQLite database, running or not."`
+	Copy    copyCommand    `cmd:"" help:"Copy a stopped SQLite installation into an empty PostgreSQL."`
+	Version versionCommand `cmd:"" help:"Show the version."`
+}
+
+type doctorCommand struct{ app.Config }
+
+func (c *doctorCommand) Run(ctx context.Context, std streams) error {
+	return app.Doctor(ctx, c.Config, std.out)
+}
+
+type backupCommand struct{ app.BackupConfig }
+
+func (c *backupCommand) Run(ctx context.Context, std streams) error {
+	return app.Backup(ctx, c.BackupConfig, std.out)
+}
+
+type copyCommand struct{ app.CopyConfig }
+
+func (c *copyCommand) Run(ctx context.Context, std streams) error {
+	return app.Copy(ctx, c.CopyConfig, std.out, std.err)
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(std streams) error {
+	_, err := fmt.Fprintln(std.out, app.Build())
+	return err
+}
