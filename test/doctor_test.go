@@ -46,6 +46,20 @@ func TestDoctorSaysWhatToFix(t *testing.T) {
 	})
 }
 
+func TestDoctorChecksTheSharedDomain(t *testing.T) {
+	t.Parallel()
+	g := rig.OnSQLite(t, rig.Options{NoRelay: true, Flags: []string{"--shared-domain", "agents.test"}})
+	args := slices.Concat([]string{"doctor"}, g.Servers[0].Flags)
+	g.DNS.A(rig.Hostname, "127.0.0.1")
+	g.DNS.MX("agents.test", rig.Hostname)
+	key := g.Admin.Get("/admin/v1/shared-domain").Want(200).Is("dns_records.1.purpose", "dkim").Str("dns_records.1.name")
+	wantContains(t, operate(t, 0, nil, args...), "ok    domain agents.test", "no DKIM key", "no SPF record")
+	g.DNS.TXT(key, "v=DKIM1; p=c3RhbGU=")
+	wantContains(t, operate(t, 1, nil, args...), "another DKIM key", key)
+	g.DNS.Fail("agents.test", true)
+	wantContains(t, operate(t, 1, nil, args...), "DNS does not answer")
+}
+
 func TestDoctorReadsTheEnvironmentAndCreatesNothing(t *testing.T) {
 	t.Parallel()
 	data := filepath.Join(t.TempDir(), "absent")

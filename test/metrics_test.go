@@ -80,7 +80,10 @@ func TestOnlyTrustedProxiesNameTheClient(t *testing.T) {
 	t.Parallel()
 	for trusted, want := range map[string]string{"127.0.0.0/8,10.0.0.0/8": "203.0.113.7", "10.0.0.0/8": "127.0.0.1"} {
 		g := rig.OnSQLite(t, rig.Options{Flags: []string{"--log-level", "debug", "--trusted-proxies", trusted}})
-		g.As("").With("X-Forwarded-For", "198.51.100.1, 203.0.113.7:4711, 10.1.1.1").Get("/api/live").Want(200)
+		forwarded := g.As("pm_acct_unknown").With("X-Forwarded-For", "198.51.100.1, 203.0.113.7:4711, 10.1.1.1")
+		forwarded.Post("/mcp", J{}).Want(401)
+		awaitLog(t, g, `"client":"`+want+`","route":"GET /v1/`)
+		forwarded.Get("/api/live").Want(200)
 		awaitLog(t, g, `"client":"`+want+`","route":"GET /api/live"`)
 	}
 }

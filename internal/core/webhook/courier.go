@@ -184,7 +184,7 @@ func (c courier) record(b *quota.Book, lease string, call *call) {
 	b.Tx.Exec(`UPDATE webhook_deliveries SET status = $3, due_at = $4, lease = NULL, attempts = attempts + 1,
 		last_attempt_at = $5, last_status_code = $6, last_error = $7 WHERE id = $1 AND lease = $2`,
 		call.deliveryID, lease, status, dueAt, b.Now, call.answer.status, call.answer.problem)
-	b.Count(func(set *metrics.Set) { set.WebhookCall(string(status)) })
+	b.Count(func(set *metrics.Set) { set.WebhookCall(status) })
 	if status == failed {
 		b.Tx.Exec(`UPDATE webhooks SET enabled = FALSE, auto_disabled_at = $2 WHERE id = $1 AND enabled AND COALESCE(last_delivered_at, 0) < $3
 			AND (SELECT COUNT(*) FROM webhook_deliveries WHERE webhook_id = $1 AND status = 'failed' AND last_attempt_at >= $3) >= $4`,

@@ -60,7 +60,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
 		key = words[1]
 	}
-	who, err := identify(r.Context(), client.InProcess(e.rest, key))
+	who, err := identify(r.Context(), client.InProcess(onBehalfOf(r, e.rest), key))
 	if err != nil {
 		refuse(w, client.Describe(err))
 		return
@@ -106,4 +106,13 @@ func refuse(w http.ResponseWriter, refusal client.Refusal) {
 	_ = json.NewEncoder(w).Encode(struct { // it fails only if the client has gone
 		Error client.Refusal `json:"error"`
 	}{refusal})
+}
+
+// onBehalfOf gives the API requests that a call makes the origin of that call, for the log.
+func onBehalfOf(call *http.Request, rest http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		r.RemoteAddr, r.Header["X-Forwarded-For"] = call.RemoteAddr, call.Header.Values("X-Forwarded-For")
+		rest.ServeHTTP(w, r)
+	})
 }
