@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/mcp"
 	"github.com/postmeter/postmeter/internal/edge/smtp"
 )
+
+const heapFloorBytes = 24 << 20
 
 // requestGrace is how long a stopping server waits for the requests and messages that are arriving.
 const requestGrace = 10 * time.Second
@@ -43,6 +46,10 @@ type server struct {
 // Serve runs the gateway until ctx ends and then shuts it down in good order. cfg must have been
 // validated. The first start's keys go to stdout and the log to stderr.
 func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error) {
+	// With a heap of a few megabytes the collector would run all the time. These pages are never
+	// touched, so they take no memory, and unlike a higher GOGC they do not multiply a large heap.
+	defer runtime.KeepAlive(make([]byte, heapFloorBytes))
+
 	s := &server{cfg: cfg, log: cfg.logger(stderr)}
 	if cfg.TLSCert != "" {
 		if s.tls, err = certificate.Watch(cfg.TLSCert, cfg.TLSKey, s.log); err != nil {

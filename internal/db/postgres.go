@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,10 +25,13 @@ const (
 
 	// A frozen server loses its locks before the others tire of waiting for them. Commits are made
 	// durable even where the database's default is not. Locking a row and then reading what it
-	// guards needs a fresh snapshot for each statement.
+	// guards needs a fresh snapshot for each statement. Each statement is written for an index, so it
+	// is planned once, and never as a scan of a table that happened to be small at the time.
 	sessionSettings = `SET idle_in_transaction_session_timeout = '8s';
 		SET lock_timeout = '12s';
 		SET jit = off;
+		SET plan_cache_mode = force_generic_plan;
+		SET enable_seqscan = off;
 		SET default_transaction_isolation = 'read committed';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )
@@ -34,7 +39,8 @@ const (
 type postgresEngine struct {
 	pool     *pgxpool.Pool
 	stop     context.CancelFunc
-	relaying sync.WaitGroup
+	chores   sync.WaitGroup
+	unmerged atomic.Int64 // messages indexed since mergeTerms last ran
 }
 
 func openPostgres(ctx context.Context, cfg Config, signals *Signals) (*postgresEngine, error) {
@@ -67,7 +73,23 @@ func openPostgres(ctx context.Context, cfg Config, signals *Signals) (*postgresE
 	e := &postgresEngine{pool: pool}
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	e.relaySignals(ctx, signals, cfg.Log)
+	e.repeat(ctx, cfg.Log, time.Second, func() error { return e.mergeTerms(ctx) })
 	return e, nil
+}
+
+// repeat runs a chore that nothing depends on, until the engine is closed.
+func (e *postgresEngine) repeat(ctx context.Context, log *slog.Logger, pause time.Duration, chore func() error) {
+	e.chores.Go(func() {
+		for ctx.Err() == nil {
+			if err := chore(); err != nil && ctx.Err() == nil {
+				log.Debug("a database chore failed and will be retried", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+	})
 }
 
 func (e *postgresEngine) migrate(ctx context.Context) (err error) {
@@ -86,7 +108,7 @@ func (e *postgresEngine) migrate(ctx context.Context) (err error) {
 
 func (e *postgresEngine) close() error {
 	e.stop()
-	e.relaying.Wait()
+	e.chores.Wait()
 	e.pool.Close()
 	return nil
 }

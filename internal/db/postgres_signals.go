@@ -18,19 +18,8 @@ const notifyPause = 5 * time.Millisecond
 func (e *postgresEngine) relaySignals(ctx context.Context, signals *Signals, log *slog.Logger) {
 	self := rand.Text()
 	signals.takeUnsent()
-	repeat := func(step func() error, pause time.Duration) {
-		for ctx.Err() == nil {
-			if err := step(); err != nil && ctx.Err() == nil {
-				log.Debug("wake-ups between servers are interrupted", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
-		}
-	}
-	e.relaying.Go(func() { repeat(func() error { return e.listen(ctx, signals, self) }, time.Second) })
-	e.relaying.Go(func() { repeat(func() error { return e.notify(ctx, signals, self) }, notifyPause) })
+	e.repeat(ctx, log, time.Second, func() error { return e.listen(ctx, signals, self) })
+	e.repeat(ctx, log, notifyPause, func() error { return e.notify(ctx, signals, self) })
 }
 
 func (e *postgresEngine) notify(ctx context.Context, signals *Signals, self string) error {

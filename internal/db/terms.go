@@ -1,9 +1,14 @@
 package db
 
-import "strings"
+import (
+	"context"
+	"strings"
+)
 
 // The full-text index is FTS5 on SQLite and a GIN index on PostgreSQL. Both are handed finished
 // terms, of lower-case ASCII letters and digits, and apply no language rules of their own.
+
+const mergeAfterMessages = 1000
 
 type termIndex interface {
 	// addTerms indexes stored raw messages; terms holds a space-separated list for each.
@@ -49,7 +54,21 @@ func (*sqliteEngine) matchTerms(args *Args, terms []string) string {
 		WHERE message_terms MATCH ` + args.Add(strings.Join(terms, " ")) + `)`
 }
 
-func (*postgresEngine) addTerms(messageIDs, terms []string) []statement {
+// mergeTerms moves new terms from GIN's pending list, which every search reads whole, into its tree.
+// Left to PostgreSQL, some insert would do that while it held an account's lock.
+func (e *postgresEngine) mergeTerms(ctx context.Context) error {
+	if e.unmerged.Load() < mergeAfterMessages {
+		return nil
+	}
+	e.unmerged.Store(0)
+	ctx, cancel := withCallTimeout(ctx)
+	defer cancel()
+	_, err := e.pool.Exec(ctx, `SELECT gin_clean_pending_list('message_terms_by_term')`)
+	return err
+}
+
+func (e *postgresEngine) addTerms(messageIDs, terms []string) []statement {
+	e.unmerged.Add(int64(len(messageIDs)))
 	return []statement{{
 		sql: `INSERT INTO message_terms (message_id, terms)
 			SELECT id, array_to_tsvector(string_to_array(list, ' ')) FROM unnest($1::text[], $2::text[]) AS added (id, list)`,

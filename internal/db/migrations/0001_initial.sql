@@ -295,11 +295,13 @@ CREATE TABLE raw_messages (
 );
 
 {{if .Postgres}}
+-- Compressing a row that fits its page anyway takes longer than storing it.
+ALTER TABLE raw_messages SET (toast_tuple_target = 8160);
 CREATE TABLE message_terms (
     message_id {{.Key}} PRIMARY KEY,
     terms      TSVECTOR NOT NULL
-);
-CREATE INDEX message_terms_by_term ON message_terms USING GIN (terms) WITH (gin_pending_list_limit = 512);
+) WITH (toast_tuple_target = 8160);
+CREATE INDEX message_terms_by_term ON message_terms USING GIN (terms) WITH (gin_pending_list_limit = 16384);
 {{else}}
 CREATE VIRTUAL TABLE message_terms USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
 {{end}}
