@@ -33,11 +33,17 @@ func TestEveryChangeHasItsEvent(t *testing.T) {
 		delayed := agent.Queue(inAnHour(g))
 		g.Advance(time.Hour)
 		about(delayed, "email.deferred").Is("items.0.data.deferred_until", "2031-03-11T00:00:00Z")
+		agent.Delete(agent.MessagePath(delayed)).Want(200)
+		agent.Delete(agent.MessagePath(delayed) + forGood).Want(200)
+		about(delayed, "email.failed", "email.deferred").Is("items.0.data.reason_code", "submission.cancelled")
 		agent.Put(agent.Path+"/budget", J{}).Want(200)
 
 		strict := func(action string) J { return J{"policy": "allowlist", "action": action} }
 		agent.Protect(strict("flag"), strict("review"), nil)
 		about(agent.Receive(mail("Hi.")), "email.flagged", "email.received").Is("items.0.data.policy", "allowlist")
+		own := agent.Queue(rig.Note(agent.Email))
+		approve(agent, own, nil).Want(200)
+		about(own, "email.sent", "email.review_approved", "email.review_requested")
 		approved, rejected := agent.Queue(rig.Note()), agent.Queue(rig.Note())
 		approve(agent, approved, J{"subject": "Edited"}).Want(202)
 		agent.Post("/v1/reviews/"+rejected+"/reject", J{"reason": "no"}).Want(200)

@@ -129,14 +129,14 @@ func TestOverloadIsRefusedAtOnce(t *testing.T) {
 		conn, err := net.Dial("tcp", g.Servers[0].HTTP())
 		rig.Check(t, err)
 		uploads = append(uploads, conn)
-		_, err = fmt.Fprintf(conn, "POST %s/messages HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		// The write fails if the server has no room for this upload either.
+		_, _ = fmt.Fprintf(conn, "POST %s/messages HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
 			agent.Path, agent.Key, 40<<20, strings.Repeat(" ", bytes))
-		rig.Check(t, err)
 	}
 	upload(31 << 20)
-	upload(15 << 20)
 	var refused Response
 	rig.Eventually(t, "the buffer is full", func() bool {
+		upload(1<<20 - 1)
 		refused = agent.Send(rig.Note())
 		return refused.Status != 202
 	})

@@ -69,7 +69,8 @@ func TestManagedUnsubscribe(t *testing.T) {
 		agent.Send(rig.Plus(rig.Note("a@outside.test", "b@outside.test"), managed)).Refused(400, "invalid_request")
 		// A reviewer changes the recipient, and the link must follow.
 		agent.HoldEverything(nil)
-		approve(agent, agent.Queue(rig.Plus(rig.Note("first@outside.test"), managed)), J{"to": []string{"reader@outside.test"}}).Want(202)
+		held := agent.Message(agent.Queue(rig.Plus(rig.Note("first@outside.test"), managed)))
+		approve(agent, held.Str("id"), J{"to": []string{"reader@outside.test"}, "text": held.Str("body.text") + "\nMore.", "html": held.Str("body.html")}).Want(202)
 		sent := g.Relay.Await(1)[0]
 		link := regexp.MustCompile(`/u/[^>]+`).FindString(sent.Header("List-Unsubscribe"))
 		wantEqual(t, "List-Unsubscribe-Post", sent.Header("List-Unsubscribe-Post"), "List-Unsubscribe=One-Click")

@@ -77,9 +77,10 @@ func TestASocketHearsMailThatAnyServerReceives(t *testing.T) {
 
 		second, _ := dialSocket(agent, a, agent.Email)
 		first.closesWith(4000)
-		for range 100 {
+		for range 99 {
 			second.next()
 		}
+		second.next().Is("data.message_id", agent.List("limit=1").Str("items.0.id"))
 		agent.Account.Delete("/v1/account/api-keys/" + agent.Account.Get("/v1/account/api-keys").Str("items.1.id") + "?confirm=DELETE").Want(200)
 		second.closesWith(websocket.StatusPolicyViolation)
 

@@ -83,7 +83,7 @@ func (s *Service) Get(ctx context.Context, owner access.Owner, eventID string) (
 	e.DeliveryStatus = counts
 	return e, s.DB.Query(ctx, func(row db.Row) error { return row.Scan(&counts.Pending, &counts.Delivered, &counts.Failed) },
 		`SELECT COUNT(*) FILTER (WHERE status = 'pending'), COUNT(*) FILTER (WHERE status = 'delivered'), COUNT(*) FILTER (WHERE status = 'failed')
-		FROM webhook_deliveries WHERE webhook_id = ANY($1) AND event_number = $2`, e.Webhooks, e.Number)
+		FROM webhook_deliveries WHERE webhook_id IN (SELECT id FROM webhooks WHERE id = ANY($1)) AND event_number = $2`, e.Webhooks, e.Number)
 }
 
 // Filter chooses among an account's events.

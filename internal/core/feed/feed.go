@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -54,7 +55,7 @@ func (s *Service) Open(ctx context.Context, caller access.Caller, email string) 
 	return f, nil
 }
 
-// Start ends the agent's other feed, on any server, and returns its oldest unread mail.
+// Start ends the agent's other feed, on any server, and returns its latest unread mail, oldest first.
 func (f *Feed) Start(ctx context.Context) ([]event.Envelope, error) {
 	err := f.DB.Write(ctx, func(tx *db.Tx) (err error) {
 		tx.Exec(`UPDATE agents SET feed = $2 WHERE id = $1`, f.agent.ID, f.token)
@@ -65,13 +66,13 @@ func (f *Feed) Start(ctx context.Context) ([]event.Envelope, error) {
 	if err != nil {
 		return nil, err
 	}
-	unread, err := message.Select(ctx, f.DB, `agent_id = $1 AND box = $2 AND deleted_at IS NULL ORDER BY created_at, id LIMIT $3`,
+	unread, err := message.Select(ctx, f.DB, `agent_id = $1 AND box = $2 AND deleted_at IS NULL ORDER BY created_at DESC, id DESC LIMIT $3`,
 		f.agent.ID, message.Unread, batchSize)
 	if err != nil {
 		return nil, err
 	}
 	var replay []event.Envelope
-	for _, m := range unread {
+	for _, m := range slices.Backward(unread) {
 		if _, number := event.ParseID(m.Envelope.EventID); number <= f.place { // later ones are Next's
 			envelope, err := f.announcement(ctx, m, number)
 			if err != nil {

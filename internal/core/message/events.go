@@ -18,13 +18,14 @@ type EventData struct {
 	MessageID      string   `json:"message_id"`
 	AgentEmail     string   `json:"agent_email"`
 	Direction      string   `json:"direction"`
-	ConversationID string   `json:"conversation_id,omitempty"`
+	ConversationID string   `json:"conversation_id"`
 	Subject        string   `json:"subject"`
 	From           string   `json:"from"`
 	To             []string `json:"to"`
 	Cc             []string `json:"cc"`
 	DeliveredTo    string   `json:"delivered_to,omitempty"`
 	MessageType    Type     `json:"message_type"`
+	Reason         *string  `json:"reason,omitempty"` // a rejection has one even if it is empty
 	*InboundData
 	*OutboundData
 	EventDetail
@@ -73,7 +74,7 @@ type OutboundData struct {
 
 // EventDetail is what is particular to one type of event.
 type EventDetail struct {
-	Reason            string     `json:"reason,omitempty"`
+	Reason            string     `json:"-"`
 	ReasonCode        Reason     `json:"reason_code,omitempty"`
 	ReasonSource      string     `json:"reason_source,omitempty"`
 	Policy            string     `json:"policy,omitempty"`
@@ -106,6 +107,9 @@ func (m *Message) EventData(detail EventDetail) EventData {
 	data := EventData{
 		MessageID: m.ID, AgentEmail: m.AgentEmail, Direction: s.Direction, ConversationID: m.ConversationID, Subject: m.Subject,
 		From: m.HeaderFrom, To: s.To, Cc: s.Cc, DeliveredTo: detail.Recipient, MessageType: m.Delivery.Type, EventDetail: detail,
+	}
+	if detail.Reason != "" || m.Review.Status == Rejected {
+		data.Reason = &detail.Reason
 	}
 	if m.Box == Outbound {
 		data.OutboundData = &OutboundData{orEmpty(m.Envelope.Bcc), m.Method(), m.Review.Edited, m.ScheduledAt, m.RecipientStatuses()}

@@ -67,7 +67,11 @@ func (m *Message) Heed(now time.Time, verdict protection.Verdict, holds protecti
 		m.WaitFor(Held, now.Add(holds.TTL()))
 		m.GiveUpAt, m.Review.Status, m.Review.Hold = m.DueAt, PendingReview, reason
 	case protection.Flag, protection.Pass:
-		m.Review.FlagReason = verdict.Reason
+	}
+	for _, finding := range verdict.Findings {
+		if finding.Action == protection.Flag {
+			m.Review.FlagReason = finding.Summary
+		}
 	}
 	if m.Review.Hold != nil && m.Box != Outbound {
 		m.Box = Hidden

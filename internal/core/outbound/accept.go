@@ -168,6 +168,7 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	if err != nil {
 		return err
 	}
+	settleLoopback(b, m)
 	message.Insert(b, m, p.content)
 	if m.Stage == message.Held {
 		m.ReportHold(b, message.Facts{}, rules.Holds)
@@ -220,6 +221,7 @@ func Release(ctx context.Context, b *quota.Book, sender *agent.Current, m *messa
 	}
 	*m = *revised
 	m.Emit(b, event.ReviewApproved, message.EventDetail{})
+	settleLoopback(b, m)
 	if p.edited {
 		message.Rewrite(b, m, p.content)
 	}

@@ -57,6 +57,9 @@ func (w *worker) prepareCopies(ctx context.Context, j *job) (map[string]*inbound
 		return nil, err
 	}
 	arrival := inbound.FromAgent(ctx, w.Screener, raw, slices.Collect(maps.Values(agents))...)
+	if ctx.Err() != nil {
+		return nil, errWithdrawn // screening may have been cut short, which would hold the message
+	}
 	byAddress, byAgent := map[string]*inbound.Copy{}, map[string]*inbound.Copy{}
 	for _, place := range j.targets() {
 		to := j.Delivery.Recipients[place].Address

@@ -99,6 +99,9 @@ func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits
 		if err := d.apply(edits); err != nil {
 			return nil, err
 		}
+		if d.unsubscribe {
+			unsubscribe.Withdraw(&d.Message)
+		}
 		if err := d.check(); err != nil {
 			return nil, err
 		}
@@ -130,9 +133,7 @@ func reopen(m *message.Message, mail *parse.Mail) draft {
 		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, References: mail.References,
 		Text: mail.Text, HTML: mail.HTML, Attachments: carried(mail),
 	}}
-	if d.unsubscribe = m.Delivery.Unsubscribe; d.unsubscribe {
-		unsubscribe.Withdraw(&d.Message)
-	}
+	d.unsubscribe = m.Delivery.Unsubscribe
 	if len(mail.InReplyTo) > 0 {
 		d.InReplyTo = mail.InReplyTo[0]
 	}

@@ -47,10 +47,7 @@ func reserve(b *quota.Book, sender *agent.Current, m *message.Message, bytes int
 		m.Note(b.Now, message.StepQueued, nil)
 	}
 	switch {
-	case m.Delivery.Loopback:
-		m.Delivery.Recipients[0].Status = message.Sent
-		m.Note(b.Now, message.StepLoopback, &m.Delivery.Recipients[0])
-		m.Settle(b)
+	case m.Delivery.Loopback: // see settleLoopback
 	case m.Delivery.Awaits(message.Local):
 		m.WaitFor(message.Local, placeInQueue(b, m))
 	default:
@@ -69,4 +66,13 @@ func placeInQueue(b *quota.Book, m *message.Message) time.Time {
 		}
 	}
 	return due
+}
+
+// settleLoopback ends a self-send in the transaction in which it has reserved its unit.
+func settleLoopback(b *quota.Book, m *message.Message) {
+	if m.Delivery.Loopback && m.Delivery.Charge.Reserved > 0 {
+		m.Delivery.Recipients[0].Status = message.Sent
+		m.Note(b.Now, message.StepLoopback, &m.Delivery.Recipients[0])
+		m.Settle(b)
+	}
 }

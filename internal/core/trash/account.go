@@ -66,6 +66,8 @@ func dismantle(ctx context.Context, b *quota.Book, accountID string, result *Del
 		b.Tx.Load(count, `DELETE FROM `+many[0]+` WHERE account_id = $1 AND `+many[1]+` IN
 			(SELECT `+many[1]+` FROM `+many[0]+` WHERE account_id = $1 LIMIT 5000) RETURNING 1`, accountID)
 	}
+	b.Tx.Load(count, `DELETE FROM webhook_deliveries WHERE id IN (SELECT id FROM webhook_deliveries
+		WHERE webhook_id IN (SELECT id FROM webhooks WHERE account_id = $1) LIMIT 5000) RETURNING 1`, accountID)
 	if err := b.Tx.Flush(ctx); err != nil || deleted > 0 {
 		return false, err
 	}

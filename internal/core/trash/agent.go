@@ -139,8 +139,8 @@ func purge(b *quota.Book, messages []*message.Message) int {
 		if bytes >= batchBytes {
 			return i
 		}
-		if m.Queued() {
-			message.Cancel(b, m, outbound.ReasonAgentDeleted)
+		if m.Queued() || m.Stage == message.Scheduled {
+			message.Cancel(b, m, "cancelled: the message was deleted for good")
 		}
 		message.Delete(b, m)
 		bytes += m.SizeBytes

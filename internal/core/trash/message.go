@@ -84,7 +84,7 @@ func (s *Service) PurgeMessage(ctx context.Context, owner access.Owner, ref mess
 		if m.DeletedAt == nil {
 			return fault.NotInTrash.New("only a message in the trash can be deleted for good; delete it without permanent=true first")
 		}
-		message.Delete(b, m)
+		purge(b, []*message.Message{m})
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"html"
+	"regexp"
 	"strings"
 	"time"
 
@@ -45,13 +46,17 @@ func (s *Service) Offer(mail *compose.Message, sender agent.Agent, recipient str
 	}
 }
 
-// Withdraw takes the footer off a message that is being edited, since its recipient may change.
+var (
+	textFooterPattern = regexp.MustCompile(`\s*-- ?\s*To stop mail from this sender: \S*`)
+	htmlFooterPattern = regexp.MustCompile(regexp.QuoteMeta(htmlFooter) + `[^"]*">[^<]*</a></p>`)
+	linkPattern       = regexp.MustCompile(Path + `[0-9a-f]{32}\.\d+\.[\w-]+`)
+)
+
+// Withdraw takes the footer, and its link wherever a reviewer has left it, out of a message that has
+// been edited, since the recipient may have changed.
 func Withdraw(mail *compose.Message) {
-	for footer, body := range map[string]*string{textFooter: &mail.Text, htmlFooter: &mail.HTML} {
-		if at := strings.LastIndex(*body, footer); at >= 0 {
-			*body = (*body)[:at]
-		}
-	}
+	mail.Text = linkPattern.ReplaceAllString(textFooterPattern.ReplaceAllString(mail.Text, ""), "")
+	mail.HTML = linkPattern.ReplaceAllString(htmlFooterPattern.ReplaceAllString(mail.HTML, ""), "")
 }
 
 // Show returns what a link is for. It changes nothing.

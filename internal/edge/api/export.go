@@ -39,8 +39,13 @@ func (s *server) streamExport(ctx context.Context, w http.ResponseWriter, owner 
 	defer release()
 	ctx = room.With(ctx, func(bytes int64) error {
 		release()
+		// It is too late for a 503, so it waits for room.
+		err := take(bytes)
+		for deadline := time.Now().Add(bodyTimeout); err != nil && ctx.Err() == nil && time.Now().Before(deadline); err = take(bytes) {
+			time.Sleep(50 * time.Millisecond)
+		}
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
-		return take(bytes)
+		return err
 	})
 	if err := s.Exports.Write(ctx, owner, head, w); err != nil {
 		fault.From(err).Log(s.Log, "an export was cut short", "request_id", exchangeOf(ctx).id)

@@ -69,13 +69,18 @@ func (s *server) openFeed(r *http.Request) (*feed.Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = s.park(x); err == nil && !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		err = fault.Invalid("header.Upgrade", "this route is a WebSocket")
+	if err = s.park(x); err == nil && !asksForSocket(r.Header) {
+		err = fault.Invalid("header.Upgrade", "this route is a WebSocket; a proxy must pass on the Connection, Upgrade and Sec-WebSocket headers")
 	}
 	if err != nil {
 		f.Close()
 	}
 	return f, err
+}
+
+func asksForSocket(header http.Header) bool {
+	return strings.EqualFold(header.Get("Upgrade"), "websocket") && header.Get("Sec-WebSocket-Version") == "13" && header.Get("Sec-WebSocket-Key") != "" &&
+		strings.Contains(strings.ToLower(strings.Join(header.Values("Connection"), ",")), "upgrade")
 }
 
 // push returns why the socket must close, or nil if the client has gone.
