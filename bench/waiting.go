@@ -3,15 +3,18 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 )
 
 const (
-	wakings = 300
-	waiters = 10_000
+	wakings   = 300
+	waiters   = 10_000
+	pingFrame = "\x89"
 )
 
 // waking measures from the SMTP 250 to the waiter's answer; on PostgreSQL they use different servers.
@@ -56,6 +59,7 @@ func (b *bench) memory(database string) error {
 	}{
 		{"idle", func(gateway) (string, error) { return "", nil }},
 		{"10,000 idle waiters", holdWaiters},
+		{"10,000 idle sockets", holdSockets},
 		{"a 25 MiB message", receiveAndRead("\r\n" + prose(1, 25<<20-1000, "\r\n"))},
 		{"10,000 parts", receiveAndRead(multipart + strings.Repeat("--b0\r\nContent-Type: image/png\r\n\r\nx\r\n", 10_000))},
 		{"1,000 levels", receiveAndRead(multipart + nested.String())},
@@ -74,22 +78,49 @@ func (b *bench) memory(database string) error {
 }
 
 func holdWaiters(g gateway) (string, error) {
-	for i := range waiters {
-		c, err := dialHTTP(g.servers[0].HTTP)
-		if err != nil {
-			return "", err
-		}
-		defer c.close()
+	return hold(g, func(c *client, i int) (err error) {
 		// Now and then a plain request first, so that they arrive no faster than the server parks them.
 		if i%20 == 0 {
 			_, err = c.call(200, "GET "+messagesPath, g.key, "")
 		}
-		if err = cmp.Or(err, c.request("GET "+messagesPath+"?wait=120", g.key, "", "")); err != nil {
+		return cmp.Or(err, c.request("GET "+messagesPath+"?wait=120", g.key, "", ""))
+	})
+}
+
+func holdSockets(g gateway) (string, error) {
+	const upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+	return hold(g, func(c *client, i int) error {
+		email := fmt.Sprintf("bot-%d@agents.localhost", i) // an agent has one socket
+		_, err := c.call(201, "POST /v1/agents", g.key, `{"email":"`+email+`"}`)
+		if err = cmp.Or(err, c.request("GET /v1/agents/"+email+"/ws", g.key, upgrade, "")); err == nil {
+			_, err = c.response(101)
+		}
+		return err
+	})
+}
+
+// hold opens the connections, and checks after a while that none has been answered or closed.
+func hold(g gateway, open func(c *client, number int) error) (string, error) {
+	held := make([]*client, waiters)
+	for i := range held {
+		var err error
+		if held[i], err = dialHTTP(g.servers[0].HTTP); err != nil {
+			return "", err
+		}
+		defer held[i].close()
+		if err := open(held[i], i); err != nil {
 			return "", err
 		}
 	}
 	time.Sleep(3 * time.Second)
-	return "", nil
+	peak, err := g.servers[0].megabytes("VmHWM")
+	for _, c := range held {
+		_ = c.conn.SetReadDeadline(time.Now().Add(50 * time.Microsecond))
+		if said, readErr := c.r.Peek(1); !errors.Is(readErr, os.ErrDeadlineExceeded) && string(said) != pingFrame {
+			return "", errors.New("a connection that should be idle is not")
+		}
+	}
+	return fmt.Sprintf("%d MB before they all hang up at once", peak), err
 }
 
 func receiveAndRead(rest string) func(gateway) (string, error) {

@@ -46,8 +46,8 @@ type server struct {
 // Serve runs the gateway until ctx ends and then shuts it down in good order. cfg must have been
 // validated. The first start's keys go to stdout and the log to stderr.
 func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error) {
-	// With a heap of a few megabytes the collector would run all the time. These pages are never
-	// touched, so they take no memory, and unlike a higher GOGC they do not multiply a large heap.
+	// With a heap of a few megabytes the collector would run all the time. Unlike a higher GOGC,
+	// a floor does not multiply a large heap.
 	defer runtime.KeepAlive(make([]byte, heapFloorBytes))
 
 	s := &server{cfg: cfg, log: cfg.logger(stderr)}

@@ -139,7 +139,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	select {
 	case s.inFlight <- struct{}{}:
 		x.slot = s.inFlight
-		defer func() { <-x.slot }()
+		defer func() {
+			if x.slot != nil {
+				<-x.slot
+			}
+		}()
 	default:
 		s.fail(w, r, fault.Busy("too many requests are in flight"))
 		return

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/postmeter/postmeter/internal/core/room"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -37,15 +36,26 @@ func (s *server) socket(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	defer f.Close()
 	s.Sockets.Add(1)
-	defer s.Sockets.Done()
 	// The key is a header, which a page of another origin cannot send, so the origin does not matter.
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
-	if err != nil {
-		return // it has answered
+	if err != nil { // it has answered
+		f.Close()
+		s.Sockets.Done()
+		return
 	}
-	err = s.push(r.Context(), conn, f)
+	// The socket takes over the request's place, and lets the request and its deep stack go.
+	x := exchangeOf(r.Context())
+	x.slot = nil
+	go func(requestID string) {
+		defer s.Sockets.Done()
+		defer func() { <-s.parked }()
+		defer f.Close()
+		s.closeSocket(conn, requestID, s.push(context.Background(), conn, f))
+	}(x.id)
+}
+
+func (s *server) closeSocket(conn *websocket.Conn, requestID string, err error) {
 	code, reason := websocket.StatusInternalError, "internal_error"
 	switch {
 	case errors.Is(err, feed.ErrReplaced):
@@ -55,7 +65,7 @@ func (s *server) socket(w http.ResponseWriter, r *http.Request) {
 	case fault.IsRefusal(err):
 		code, reason = websocket.StatusPolicyViolation, fault.From(err).Code.Name
 	case err != nil:
-		fault.From(err).Log(s.Log, "socket closed", "request_id", exchangeOf(r.Context()).id)
+		fault.From(err).Log(s.Log, "socket closed", "request_id", requestID)
 	}
 	_ = conn.Close(code, reason) // the client may have gone
 }
@@ -85,8 +95,7 @@ func asksForSocket(header http.Header) bool {
 
 // push returns why the socket must close, or nil if the client has gone.
 func (s *server) push(ctx context.Context, conn *websocket.Conn, f *feed.Feed) error {
-	// A socket reads one message at a time and keeps none.
-	ctx, gone := context.WithCancel(room.With(ctx, func(int64) error { return nil }))
+	ctx, gone := context.WithCancel(ctx)
 	defer gone()
 	go func() {
 		// Whatever the client says is ignored, but reading is how pongs and its goodbye arrive.
@@ -99,8 +108,12 @@ func (s *server) push(ctx context.Context, conn *websocket.Conn, f *feed.Feed) e
 	}()
 	pings := time.NewTicker(pingInterval)
 	defer pings.Stop()
-	batch, err := f.Start(ctx)
-	for more := true; err == nil && sendAll(ctx, conn, batch); batch, more, err = f.Next(ctx) {
+	batch, _, err := aside(func() ([]event.Envelope, bool, error) {
+		replay, err := f.Start(ctx)
+		return replay, true, err
+	})
+	next := func() ([]event.Envelope, bool, error) { return f.Next(ctx) }
+	for more := true; err == nil && sendAll(ctx, conn, batch); batch, more, err = aside(next) {
 		if more {
 			continue
 		}
@@ -117,6 +130,14 @@ func (s *server) push(ctx context.Context, conn *websocket.Conn, f *feed.Feed) e
 		}
 	}
 	return err
+}
+
+// aside reads the database on a goroutine of its own, so that the stack of one that idles stays small.
+func aside(read func() ([]event.Envelope, bool, error)) (batch []event.Envelope, more bool, err error) {
+	var reading sync.WaitGroup
+	reading.Go(func() { batch, more, err = read() })
+	reading.Wait()
+	return batch, more, err
 }
 
 func sendAll(ctx context.Context, conn *websocket.Conn, batch []event.Envelope) bool {
