@@ -30,7 +30,7 @@ func TestMailLeavesAsItWasWritten(t *testing.T) {
 		wantLacks(t, string(mail.Raw), "hidden@")
 		from, _ := new(mime.WordDecoder).DecodeHeader(mail.Header("From"))
 		wantEqual(t, "From", from, `Büro "Nord" <`+agent.Email+">")
-		agent.Message(id).Is("delivery_status", "sent").Is("read_status", "").Is("conversation_id", "order-7").
+		agent.Message(id).Is("delivery_status", "sent").Is("review_status", "sent").Is("read_status", "").Is("conversation_id", "order-7").
 			Is("bcc", []string{"hidden@outside.test"}).Is("raw_message", mail.Raw).Is("size_bytes", len(mail.Raw))
 
 		reader := g.NewAgent(nil)

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -100,7 +101,7 @@ func (m *Message) Summary() MessageSummary {
 		s.Direction, s.ReadStatus = "outbound", ""
 	}
 	if m.Box == Outbound && !m.IsDraft() {
-		s.SentAs = SentAs
+		s.SentAs, s.ReviewStatus = SentAs, cmp.Or(m.Review.Status, Approved) // the API calls mail that was never held sent, too
 		s.DeliveryStatus, s.DeliveryDetail = m.deliveryStatus()
 	}
 	return s

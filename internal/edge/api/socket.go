@@ -47,7 +47,7 @@ func (s *server) socket(w http.ResponseWriter, r *http.Request) {
 	// The socket takes over the request's place, and lets the request and its deep stack go.
 	x := exchangeOf(r.Context())
 	x.slot = nil
-	go func(requestID string) {
+	go func(requestID string) { //nolint:gosec // the request's context ends with the request, and holds on to it
 		defer s.Sockets.Done()
 		defer func() { <-s.parked }()
 		defer f.Close()
