@@ -24,19 +24,12 @@ type CreateAPIKeyRequest struct {
 
 // CreateKey issues a key for the caller's account or one of its agents.
 func (s *Service) CreateKey(ctx context.Context, owner access.Owner, request CreateAPIKeyRequest, once idempotency.Key) (key access.IssuedKey, err error) {
-	var claim idempotency.Claim
-	err = s.Ledger.Alone(ctx, quota.Op{
-		Scopes: []quota.Scope{{AccountID: owner.AccountID}},
-		Load:   func(tx *db.Tx) { claim = once.SealedWith(owner.Secret()).Load(tx, owner.AccountID) },
-		Apply: func(ctx context.Context, b *quota.Book) error {
-			return claim.Do(b.Now, &key, func() error {
-				grant, err := request.grant(ctx, b, owner)
-				if err == nil {
-					key = access.Issue(b.Tx, b.Now, grant)
-				}
-				return err
-			})
-		},
+	err = once.DoSealed(ctx, s.Ledger, owner, &key, func(ctx context.Context, b *quota.Book) error {
+		grant, err := request.grant(ctx, b, owner)
+		if err == nil {
+			key = access.Issue(b.Tx, b.Now, grant)
+		}
+		return err
 	})
 	return key, err
 }

@@ -14,6 +14,9 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/quota"
+
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/db"
 )
@@ -39,12 +42,6 @@ func NewKey(name, route string, body []byte) Key {
 	sum.Write([]byte(route + "\x00"))
 	sum.Write(body)
 	return Key{name: name, fingerprint: sum.Sum(nil)}
-}
-
-// SealedWith has the answer stored encrypted under a secret that the database does not hold.
-func (k Key) SealedWith(secret string) Key {
-	k.sealWith = secret
-	return k
 }
 
 type record struct{ fingerprint, answer []byte }
@@ -94,6 +91,20 @@ func (c Claim) Do(now time.Time, answer any, work func() error) error {
 	c.tx.Exec(`INSERT INTO idempotency_keys (account_id, key, fingerprint, answer, created_at) VALUES ($1, $2, $3, $4, $5)`,
 		c.accountID, c.key.name, c.key.fingerprint, stored, now)
 	return nil
+}
+
+// DoSealed runs work under the account's lock, unless the key has been answered before. It is for an
+// answer that holds a secret, which is stored encrypted under the owner's API key.
+func (k Key) DoSealed(ctx context.Context, ledger *quota.Ledger, owner access.Owner, answer any, work func(context.Context, *quota.Book) error) error {
+	k.sealWith = owner.Secret()
+	var claim Claim
+	return ledger.Alone(ctx, quota.Op{
+		Scopes: []quota.Scope{{AccountID: owner.AccountID}},
+		Load:   func(tx *db.Tx) { claim = k.Load(tx, owner.AccountID) },
+		Apply: func(ctx context.Context, b *quota.Book) error {
+			return claim.Do(b.Now, answer, func() error { return work(ctx, b) })
+		},
+	})
 }
 
 // ReplayOr is for a request that was refused before its transaction. The same request may have

@@ -43,16 +43,15 @@ func reserve(b *quota.Book, sender *agent.Current, m *message.Message, bytes int
 	}
 	m.Delivery.Charge, m.Delivery.DeferredUntil, m.GiveUpAt = charge, nil, new(b.Now.Add(retryPeriod))
 	m.Explain("")
-	if !m.Delivery.Loopback {
-		m.Note(b.Now, message.StepQueued, nil)
+	if m.Delivery.Loopback {
+		return nil // see settleLoopback
 	}
-	switch {
-	case m.Delivery.Loopback: // see settleLoopback
-	case m.Delivery.Awaits(message.Local):
-		m.WaitFor(message.Local, placeInQueue(b, m))
-	default:
-		m.WaitFor(message.Relay, placeInQueue(b, m))
+	stage := message.Relay
+	if m.Delivery.Awaits(message.Local) {
+		stage = message.Local
 	}
+	m.Note(b.Now, message.StepQueued, nil)
+	m.WaitFor(stage, placeInQueue(b, m))
 	return nil
 }
 

@@ -81,22 +81,10 @@ type CreatedWebhook struct {
 // newSecret is hex, which is also base64, as Standard Webhooks verifiers read it.
 func newSecret() string { return "whsec_" + id.Secret(32) }
 
-// once runs work under the account's lock, unless its key has been answered before.
-func (s *Service) once(ctx context.Context, owner access.Owner, key idempotency.Key, answer any, work func(context.Context, *quota.Book) error) error {
-	var claim idempotency.Claim
-	return s.Ledger.Alone(ctx, quota.Op{
-		Scopes: []quota.Scope{{AccountID: owner.AccountID}},
-		Load:   func(tx *db.Tx) { claim = key.SealedWith(owner.Secret()).Load(tx, owner.AccountID) },
-		Apply: func(ctx context.Context, b *quota.Book) error {
-			return claim.Do(b.Now, answer, func() error { return work(ctx, b) })
-		},
-	})
-}
-
 // Create makes a webhook, which takes a slot.
 func (s *Service) Create(ctx context.Context, owner access.Owner, request CreateWebhookRequest, key idempotency.Key) (created CreatedWebhook, err error) {
 	url, badURL := s.Guard.checkURL(ctx, request.URL)
-	err = s.once(ctx, owner, key, &created, func(ctx context.Context, b *quota.Book) error {
+	err = key.DoSealed(ctx, s.Ledger, owner, &created, func(ctx context.Context, b *quota.Book) error {
 		if badURL != nil {
 			return badURL
 		}
@@ -237,7 +225,7 @@ type RotatedSecret struct {
 
 // Rotate gives a webhook a new secret.
 func (s *Service) Rotate(ctx context.Context, owner access.Owner, webhookID string, key idempotency.Key) (rotated RotatedSecret, err error) {
-	err = s.once(ctx, owner, key, &rotated, func(ctx context.Context, b *quota.Book) error {
+	err = key.DoSealed(ctx, s.Ledger, owner, &rotated, func(ctx context.Context, b *quota.Book) error {
 		if _, err := find(ctx, b.Tx, owner, webhookID); err != nil {
 			return err
 		}
