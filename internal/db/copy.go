@@ -124,10 +124,10 @@ func (j *copyJob) copyTable(ctx context.Context, t copiedTable) error {
 	if _, err := j.target.Exec(ctx, t.before); err != nil {
 		return err
 	}
-	if _, err := j.target.CopyFrom(ctx, pgx.Identifier{t.into}, t.columns, pgx.CopyFromFunc(next)); err != nil {
+	if _, err := j.target.CopyFrom(ctx, pgx.Identifier{t.name}, t.columns, pgx.CopyFromFunc(next)); err != nil {
 		return err
 	}
-	if _, err := j.target.Exec(ctx, t.after+`ANALYZE `+quoted(t.name)); err != nil {
+	if _, err := j.target.Exec(ctx, `ANALYZE `+quoted(t.name)); err != nil {
 		return err
 	}
 	arrived, err := One(ctx, pgxQuerier{j.target}, Column[int64], `SELECT COUNT(*) FROM `+quoted(t.name))
@@ -147,6 +147,6 @@ func (q pgxQuerier) Query(ctx context.Context, each func(Row) error, sql string,
 type connQuerier struct{ conn *sql.Conn }
 
 func (q connQuerier) Query(ctx context.Context, each func(Row) error, sql string, args ...any) error {
-	once := &statementCache{prepare: q.conn.PrepareContext}
-	return errors.Join(once.run(ctx, statement{sql, storable(args), each}), once.close())
+	once := &statementCache{prepare: q.conn.PrepareContext, tally: &tally{}}
+	return errors.Join(once.run(ctx, statement{sql: sql, args: storable(args), each: each}), once.close())
 }

@@ -15,9 +15,8 @@ type copiedTable struct {
 	name           string
 	rows           int64
 	read           string   // on the source
-	into           string   // the table that takes those rows
-	columns, types []string // there
-	before, after  string   // on the target
+	columns, types []string // on the target
+	before         string   // on the target
 }
 
 func quoted(name string) string { return pgx.Identifier{name}.Sanitize() }
@@ -73,7 +72,7 @@ func parentsFirst(ctx context.Context, source Querier, names []string) (ordered 
 
 func (j *copyJob) describe(ctx context.Context, name string) (copiedTable, error) {
 	// Before the first start a table holds only what the schema seeded, which the source has too.
-	t := copiedTable{name: name, into: name, before: `DELETE FROM ` + quoted(name)}
+	t := copiedTable{name: name, before: `DELETE FROM ` + quoted(name)}
 	var selected []string
 	err := pgxQuerier{j.target}.Query(ctx, func(row Row) error {
 		var column, kind string
@@ -100,11 +99,9 @@ func (j *copyJob) describe(ctx context.Context, name string) (copiedTable, error
 func (j *copyJob) describeTerms(ctx context.Context, name string) (copiedTable, error) {
 	_, err := j.source.ExecContext(ctx, `CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab (main, message_terms, instance)`)
 	return copiedTable{
-		name: name, into: "copied_terms", columns: []string{"message_id", "list"}, types: []string{"text", "text"},
+		name: name, before: `DELETE FROM message_terms`, columns: []string{"message_id", "terms"}, types: []string{"text", "bigint[]"},
 		read: `SELECT (SELECT message_id FROM raw_messages WHERE seq = doc), COALESCE(group_concat(term, ' '), '')
 			FROM (SELECT doc, term FROM vocabulary UNION ALL SELECT rowid, NULL FROM message_terms) GROUP BY doc`,
-		before: `CREATE TEMPORARY TABLE copied_terms (message_id TEXT, list TEXT) ON COMMIT DROP`,
-		after:  `INSERT INTO message_terms (message_id, terms) SELECT message_id, array_to_tsvector(string_to_array(list, ' ')) FROM copied_terms;`,
 	}, err
 }
 
@@ -124,8 +121,14 @@ func (t copiedTable) scan(rows *sql.Rows) ([]any, error) {
 				values[i] = value != 0
 			}
 		case string:
-			if t.types[i] == "bytea" {
+			switch t.types[i] {
+			case "bytea":
 				values[i] = []byte(value)
+			case "bigint[]":
+				var err error
+				if values[i], err = splitTerms(value); err != nil {
+					return nil, err
+				}
 			}
 		case []byte:
 			if t.types[i] != "bytea" {

@@ -1,8 +1,8 @@
 // Package db runs one portable SQL on SQLite and PostgreSQL.
 //
-// Statements are written as for PostgreSQL, with $1 parameters. Three forms are translated for
-// SQLite: "= ANY($n)" over a []string, "FOR [NO KEY] UPDATE" and "SKIP LOCKED". Times are stored as
-// Unix microseconds and are passed and scanned as time.Time.
+// Statements are written as for PostgreSQL, with $1 parameters. These forms are translated for
+// SQLite: "= ANY($n)" over a []string, "= ANY(ARRAY(query))", "FOR [NO KEY] UPDATE" and "SKIP LOCKED".
+// Times are stored as Unix microseconds and are passed and scanned as time.Time.
 //
 // A write that returns nil is durable. One that returns an error left nothing behind, unless the
 // error is an *Unavailable with the cause OutcomeUnknown.
@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,6 +42,9 @@ type statement struct {
 	sql  string
 	args []any
 	each func(Row) error // nil when no rows are wanted
+	// rows, if set, has the arguments of several runs, in place of args.
+	rows  [][]any
+	write *RowWrite
 }
 
 type engine interface {
@@ -63,7 +68,16 @@ type transaction interface {
 // DB is an open, migrated database.
 type DB struct {
 	*Signals
-	engine engine
+	engine  engine
+	lookups sync.Map // from each *Lookup to its line
+	tally   tally
+}
+
+type tally struct{ statements, commits atomic.Int64 }
+
+// Tally returns how many statements have been run and how many transactions committed with a change.
+func (d *DB) Tally() (statements, commits int64) {
+	return d.tally.statements.Load(), d.tally.commits.Load()
 }
 
 // Open connects and brings the schema up to date.
@@ -71,9 +85,9 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	d := &DB{Signals: newSignals()}
 	var err error
 	if cfg.URL != "" {
-		d.engine, err = openPostgres(ctx, cfg, d.Signals)
+		d.engine, err = openPostgres(ctx, cfg, d)
 	} else {
-		d.engine, err = openSQLite(ctx, cfg.Dir)
+		d.engine, err = openSQLite(ctx, cfg.Dir, &d.tally)
 	}
 	if err != nil {
 		return nil, err
@@ -92,7 +106,7 @@ func (d *DB) Prune(ctx context.Context) error { return d.engine.prune(ctx) }
 
 // Query runs one read-only statement, from one snapshot, and calls each for every row.
 func (d *DB) Query(ctx context.Context, each func(Row) error, sql string, args ...any) error {
-	return d.engine.query(ctx, statement{sql, storable(args), each})
+	return d.engine.query(ctx, statement{sql: sql, args: storable(args), each: each})
 }
 
 // Exec runs one statement in a transaction of its own.

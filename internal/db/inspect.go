@@ -31,7 +31,7 @@ func Inspect(ctx context.Context, cfg Config) (*DB, error) {
 	var err error
 	hasSchema := `SELECT COUNT(*) > 0 FROM sqlite_schema WHERE name = 'installation'`
 	if cfg.URL != "" {
-		d.engine, err = openPostgres(ctx, cfg, d.Signals)
+		d.engine, err = openPostgres(ctx, cfg, d)
 		hasSchema = `SELECT to_regclass('installation') IS NOT NULL`
 	} else {
 		d.engine, err = inspectSQLite(cfg.Dir)
@@ -77,7 +77,7 @@ func inspectSQLite(dir string) (sqliteReader, error) {
 	if err != nil {
 		return sqliteReader{}, err
 	}
-	return sqliteReader{&sqliteEngine{readers: handle, reads: &statementCache{prepare: handle.PrepareContext}}}, nil
+	return sqliteReader{&sqliteEngine{readers: handle, reads: &statementCache{prepare: handle.PrepareContext, tally: &tally{}}}}, nil
 }
 
 func (sqliteReader) begin(context.Context) (transaction, error) {

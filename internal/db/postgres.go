@@ -38,12 +38,13 @@ const (
 
 type postgresEngine struct {
 	pool     *pgxpool.Pool
+	tally    *tally
 	stop     context.CancelFunc
 	chores   sync.WaitGroup
 	unmerged atomic.Int64 // messages indexed since mergeTerms last ran
 }
 
-func openPostgres(ctx context.Context, cfg Config, signals *Signals) (*postgresEngine, error) {
+func openPostgres(ctx context.Context, cfg Config, d *DB) (*postgresEngine, error) {
 	config, err := pgxpool.ParseConfig(cfg.URL)
 	if err != nil {
 		// The parser's own message can quote the password.
@@ -70,9 +71,9 @@ func openPostgres(ctx context.Context, cfg Config, signals *Signals) (*postgresE
 		pool.Close()
 		return nil, fmt.Errorf("--database-url: %w", err)
 	}
-	e := &postgresEngine{pool: pool}
+	e := &postgresEngine{pool: pool, tally: &d.tally}
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
-	e.relaySignals(ctx, signals, cfg.Log)
+	e.relaySignals(ctx, d.Signals, cfg.Log)
 	e.repeat(ctx, cfg.Log, time.Second, func() error { return e.mergeTerms(ctx) })
 	return e, nil
 }
@@ -118,6 +119,7 @@ func (e *postgresEngine) query(ctx context.Context, s statement) error {
 	defer cancel()
 	started := false
 	attempt := func() error {
+		e.tally.statements.Add(1)
 		rows, _ := e.pool.Query(ctx, s.sql, s.args...) // rows carries the error too
 		return e.classify(eachRow(rows, func(row Row) error {
 			started = true

@@ -11,7 +11,7 @@ import (
 )
 
 // notifyPause lets signals gather under load. The first after a quiet spell leaves at once.
-const notifyPause = 5 * time.Millisecond
+const notifyPause = 10 * time.Millisecond
 
 // relaySignals carries signals between servers with LISTEN and NOTIFY. NOTIFY stays out of the
 // writing transactions, because PostgreSQL commits those that use it one at a time.
@@ -34,6 +34,7 @@ func (e *postgresEngine) notify(ctx context.Context, signals *Signals, self stri
 	}
 	ctx, cancel := withCallTimeout(ctx)
 	defer cancel()
+	e.tally.statements.Add(1)
 	_, err := e.pool.Exec(ctx, `SELECT pg_notify('postmeter', payload) FROM unnest($1::text[]) AS payload`, payloads)
 	return err
 }

@@ -49,7 +49,11 @@ func (tx *postgresTx) run(ctx context.Context, batch []statement) error {
 		batch = append([]statement{{sql: "BEGIN"}}, batch...)
 	}
 	var pipeline pgx.Batch
+	tx.engine.tally.statements.Add(int64(len(batch)))
 	for _, s := range batch {
+		if s.write != nil {
+			s.sql, s.args = s.write.asArrays(s.rows)
+		}
 		pipeline.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
 			err := eachRow(rows, s.each)
 			if tag := rows.CommandTag(); !tag.Select() && tag.RowsAffected() > 0 {
@@ -67,6 +71,7 @@ func (tx *postgresTx) commit(ctx context.Context, batch []statement) error {
 	if !tx.changed && len(batch) == 0 {
 		return nil
 	}
+	tx.engine.tally.commits.Add(1)
 	receipt := ulid.Make().String()
 	err := tx.run(ctx, append(batch, statement{sql: insertReceipt, args: []any{receipt}}, statement{sql: "COMMIT"}))
 	failure, answered := errors.AsType[*pgconn.PgError](err)

@@ -8,13 +8,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"sync"
+	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const (
@@ -22,13 +20,8 @@ const (
 	sqliteReaders = 4
 	sqlitePragmas = "_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
 	writerPragmas = "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
-		"&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)"
+		"&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(4096)&_pragma=temp_store(MEMORY)"
 	readerPragmas = "&_pragma=query_only(1)"
-)
-
-var (
-	anyOf   = regexp.MustCompile(`= ANY\((\$\d+)\)`)
-	rowLock = regexp.MustCompile(`FOR (NO KEY )?UPDATE( SKIP LOCKED)?`)
 )
 
 // sqliteEngine has one writing connection, so row and name locks need no counterpart.
@@ -42,7 +35,8 @@ type sqliteEngine struct {
 	writerTurn chan struct{}
 }
 
-func openSQLite(ctx context.Context, dir string) (*sqliteEngine, error) {
+func openSQLite(ctx context.Context, dir string, tally *tally) (*sqliteEngine, error) {
+	_, _ = sqlite.Fdatasync(true) // as SQLite's own builds do; where there is none, it syncs as before
 	path, lock, err := claimFolder(dir)
 	if err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", dir, err)
@@ -62,8 +56,8 @@ func openSQLite(ctx context.Context, dir string) (*sqliteEngine, error) {
 	e.writers.SetMaxIdleConns(0)
 	e.readers.SetMaxOpenConns(sqliteReaders)
 	e.readers.SetMaxIdleConns(sqliteReaders)
-	e.reads = &statementCache{prepare: e.readers.PrepareContext}
-	e.writes = &statementCache{prepare: e.writer.PrepareContext}
+	e.reads = &statementCache{prepare: e.readers.PrepareContext, tally: tally}
+	e.writes = &statementCache{prepare: e.writer.PrepareContext, tally: tally}
 	return e, nil
 }
 
@@ -100,14 +94,8 @@ func (e *sqliteEngine) migrate(ctx context.Context) error {
 	return migrate(ctx, e.writers, goose.DialectSQLite3, sqliteWords)
 }
 
-func (e *sqliteEngine) prune(ctx context.Context) error {
-	tx, err := e.begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer tx.end(ctx)
-	return tx.commit(ctx, []statement{{sql: "PRAGMA optimize"}})
-}
+// prune does not ANALYZE. Without statistics a statement has one plan, whatever the tables once held.
+func (*sqliteEngine) prune(context.Context) error { return nil }
 
 func (e *sqliteEngine) close() error {
 	e.writerTurn <- struct{}{}
@@ -135,8 +123,8 @@ func (e *sqliteEngine) begin(ctx context.Context) (transaction, error) {
 }
 
 type sqliteTx struct {
-	engine    *sqliteEngine
-	committed bool
+	engine             *sqliteEngine
+	changed, committed bool
 }
 
 func (*sqliteTx) lockName(string) []statement { return nil }
@@ -145,6 +133,7 @@ func (*sqliteTx) hurry() []statement { return nil }
 
 func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
 	for _, s := range batch {
+		tx.changed = tx.changed || !strings.HasPrefix(s.sql, "SELECT") && s.sql != "COMMIT"
 		if err := tx.engine.writes.run(ctx, s); err != nil {
 			return err
 		}
@@ -154,7 +143,9 @@ func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
 
 func (tx *sqliteTx) commit(ctx context.Context, batch []statement) error {
 	err := tx.run(ctx, append(batch, statement{sql: "COMMIT"}))
-	tx.committed = err == nil
+	if tx.committed = err == nil; tx.changed {
+		tx.engine.writes.tally.commits.Add(1)
+	}
 	return err
 }
 
@@ -164,81 +155,4 @@ func (tx *sqliteTx) end(ctx context.Context) {
 		_ = tx.engine.writes.run(ctx, statement{sql: "ROLLBACK"})
 	}
 	<-tx.engine.writerTurn
-}
-
-// statementCache translates and prepares each statement once.
-type statementCache struct {
-	prepare  func(context.Context, string) (*sql.Stmt, error)
-	prepared sync.Map
-}
-
-func (c *statementCache) get(ctx context.Context, text string) (*sql.Stmt, error) {
-	if stmt, ok := c.prepared.Load(text); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	translated := anyOf.ReplaceAllString(rowLock.ReplaceAllString(text, ""), "IN (SELECT value FROM json_each($1))")
-	stmt, err := c.prepare(ctx, translated)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := c.prepared.LoadOrStore(text, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (c *statementCache) run(ctx context.Context, s statement) (err error) {
-	defer func() { err = classifySQLite(err) }()
-	// The driver discards a connection that it had to interrupt, and with it the open transaction.
-	ctx = context.WithoutCancel(ctx)
-	stmt, err := c.get(ctx, s.sql)
-	if err != nil {
-		return err
-	}
-	for i, arg := range s.args {
-		if list, ok := arg.([]string); ok {
-			s.args[i] = JSON(list)
-		}
-	}
-	if s.each == nil {
-		_, err := stmt.ExecContext(ctx, s.args...)
-		return err
-	}
-	rows, err := stmt.QueryContext(ctx, s.args...)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	for rows.Next() {
-		if err := s.each(Row{rows}); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-func (c *statementCache) close() error {
-	var err error
-	for _, stmt := range c.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
-	}
-	return err
-}
-
-func classifySQLite(err error) error {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return err
-	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
-		return &Unavailable{Locked, err}
-	case sqlite3.SQLITE_FULL:
-		return &Unavailable{DiskFull, err}
-	case sqlite3.SQLITE_READONLY:
-		return &Unavailable{ReadOnly, err}
-	case sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		return &Unavailable{DiskFailure, err}
-	}
-	return err
 }

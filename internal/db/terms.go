@@ -2,56 +2,87 @@ package db
 
 import (
 	"context"
+	"strconv"
 	"strings"
 )
 
 // The full-text index is FTS5 on SQLite and a GIN index on PostgreSQL. Both are handed finished
-// terms, of lower-case ASCII letters and digits, and apply no language rules of their own.
+// terms, which are numbers, and apply no language rules of their own.
 
-const mergeAfterMessages = 1000
+const (
+	mergeAfterMessages = 1000
+	// termBase is that in which FTS5, which indexes text, is given the terms.
+	termBase = 36
+)
 
 type termIndex interface {
-	// addTerms indexes stored raw messages; terms holds a space-separated list for each.
-	addTerms(messageIDs, terms []string) []statement
+	// encodeTerms returns a list of terms as the index takes it.
+	encodeTerms(terms []int64) string
+	addTerms(messageIDs, lists []string) statement
 	dropTerms(messageID string) statement
 	// matchTerms returns a condition on the column id.
-	matchTerms(args *Args, terms []string) string
+	matchTerms(list string) string
 }
 
-// AddTerms makes a message findable. The index is written once, at the commit, which is much cheaper
-// than between other statements.
-func (tx *Tx) AddTerms(messageID string, terms []string) {
+// AddTerms makes a stored raw message findable. The index is written once, at the commit, which is
+// much cheaper than between other statements.
+func (tx *Tx) AddTerms(messageID string, terms []int64) {
 	tx.writes++
-	tx.termIDs, tx.terms = append(tx.termIDs, messageID), append(tx.terms, strings.Join(terms, " "))
+	tx.termIDs, tx.termLists = append(tx.termIDs, messageID), append(tx.termLists, tx.index.encodeTerms(terms))
 }
 
 // DropTerms takes a message out of the index. Its raw message must still be there.
 func (tx *Tx) DropTerms(messageID string) {
-	tx.writes++
-	tx.queued = append(tx.queued, tx.index.dropTerms(messageID))
+	s := tx.index.dropTerms(messageID)
+	tx.Exec(s.sql, s.args...)
 }
 
 // MatchTerms returns the condition that a message has all the terms.
-func (d *DB) MatchTerms(args *Args, terms []string) string { return d.engine.matchTerms(args, terms) }
+func (d *DB) MatchTerms(args *Args, terms []int64) string {
+	return d.engine.matchTerms(args.Add(d.engine.encodeTerms(terms)))
+}
 
-func (*sqliteEngine) addTerms(messageIDs, terms []string) []statement {
-	statements := make([]statement, len(messageIDs))
-	for i := range messageIDs {
-		statements[i] = statement{
-			sql:  `INSERT INTO message_terms (rowid, terms) VALUES ((SELECT seq FROM raw_messages WHERE message_id = $1), $2)`,
-			args: []any{messageIDs[i], terms[i]},
+func joinTerms(terms []int64, base int, separator byte) string {
+	list := make([]byte, 0, 17*len(terms))
+	for i, term := range terms {
+		if i > 0 {
+			list = append(list, separator)
 		}
+		list = strconv.AppendInt(list, term, base)
 	}
-	return statements
+	return string(list)
+}
+
+// splitTerms reads a list back from FTS5.
+func splitTerms(list string) ([]int64, error) {
+	terms := []int64{}
+	for text := range strings.FieldsSeq(list) {
+		term, err := strconv.ParseInt(text, termBase, 64)
+		if err != nil {
+			return nil, err
+		}
+		terms = append(terms, term)
+	}
+	return terms, nil
+}
+
+func (*sqliteEngine) encodeTerms(terms []int64) string { return joinTerms(terms, termBase, ' ') }
+
+func (*sqliteEngine) addTerms(messageIDs, lists []string) statement {
+	s := statement{sql: `INSERT INTO message_terms (rowid, terms) VALUES ((SELECT seq FROM raw_messages WHERE message_id = $1), $2)`}
+	for i := range messageIDs {
+		s.rows = append(s.rows, []any{messageIDs[i], lists[i]})
+	}
+	return s
 }
 
 func (*sqliteEngine) dropTerms(messageID string) statement {
 	return statement{sql: `DELETE FROM message_terms WHERE rowid = (SELECT seq FROM raw_messages WHERE message_id = $1)`, args: []any{messageID}}
 }
 
-func (*sqliteEngine) matchTerms(args *Args, terms []string) string {
+func (*sqliteEngine) matchTerms(list string) string {
 	return `id IN (SELECT message_id FROM message_terms CROSS JOIN raw_messages ON seq = message_terms.rowid
-		WHERE message_terms MATCH ` + args.Add(strings.Join(terms, " ")) + `)`
+		WHERE message_terms MATCH ` + list + `)`
 }
 
 // mergeTerms moves new terms from GIN's pending list, which every search reads whole, into its tree.
@@ -67,19 +98,22 @@ func (e *postgresEngine) mergeTerms(ctx context.Context) error {
 	return err
 }
 
-func (e *postgresEngine) addTerms(messageIDs, terms []string) []statement {
+func (*postgresEngine) encodeTerms(terms []int64) string {
+	return "{" + joinTerms(terms, 10, ',') + "}"
+}
+
+func (e *postgresEngine) addTerms(messageIDs, lists []string) statement {
 	e.unmerged.Add(int64(len(messageIDs)))
-	return []statement{{
-		sql: `INSERT INTO message_terms (message_id, terms)
-			SELECT id, array_to_tsvector(string_to_array(list, ' ')) FROM unnest($1::text[], $2::text[]) AS added (id, list)`,
-		args: []any{messageIDs, terms},
-	}}
+	return statement{
+		sql:  `INSERT INTO message_terms (message_id, terms) SELECT id, list::bigint[] FROM unnest($1::text[], $2::text[]) AS added (id, list)`,
+		args: []any{messageIDs, lists},
+	}
 }
 
 func (*postgresEngine) dropTerms(messageID string) statement {
 	return statement{sql: `DELETE FROM message_terms WHERE message_id = $1`, args: []any{messageID}}
 }
 
-func (*postgresEngine) matchTerms(args *Args, terms []string) string {
-	return `id = ANY(ARRAY(SELECT message_id FROM message_terms WHERE terms @@ ` + args.Add(strings.Join(terms, " & ")) + `::text::tsquery))`
+func (*postgresEngine) matchTerms(list string) string {
+	return `id = ANY(ARRAY(SELECT message_id FROM message_terms WHERE terms @> ` + list + `::text::bigint[]))`
 }

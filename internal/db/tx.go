@@ -17,8 +17,13 @@ type Tx struct {
 	shared map[any]any
 	topics map[string]struct{}
 
-	index          termIndex
-	termIDs, terms []string
+	// Queued statements that can still take more rows or keys.
+	openWrites  map[*RowWrite]int
+	rowsWritten map[rowName]struct{}
+	openLoads   map[loadName]*openLoad
+
+	index              termIndex
+	termIDs, termLists []string
 }
 
 // Write commits what fn does, or nothing if it returns an error. After a lost connection that left
@@ -48,7 +53,7 @@ func (d *DB) writeOnce(ctx context.Context, fn func(*Tx) error) error {
 		return tx.failed
 	}
 	if len(tx.termIDs) > 0 {
-		tx.queued = append(tx.queued, tx.index.addTerms(tx.termIDs, tx.terms)...)
+		tx.queued = append(tx.queued, tx.index.addTerms(tx.termIDs, tx.termLists))
 	}
 	if err := inner.commit(ctx, tx.queued); err != nil {
 		return err
@@ -65,19 +70,22 @@ func (tx *Tx) Signal(topic string) { tx.topics[topic] = struct{}{} }
 // Exec queues a write.
 func (tx *Tx) Exec(sql string, args ...any) {
 	tx.writes++
+	tx.endSharing()
 	tx.queued = append(tx.queued, statement{sql: sql, args: storable(args)})
 }
 
-// Writes counts the calls of Exec so far.
+// Writes counts the writes queued so far.
 func (tx *Tx) Writes() int { return tx.writes }
 
 // Load queues a statement whose rows are passed to each at the next flush.
 func (tx *Tx) Load(each func(Row) error, sql string, args ...any) {
-	tx.queued = append(tx.queued, statement{sql, storable(args), each})
+	tx.openWrites, tx.rowsWritten = nil, nil
+	tx.queued = append(tx.queued, statement{sql: sql, args: storable(args), each: each})
 }
 
 // LockName queues a lock that excludes other transactions which lock the same name.
 func (tx *Tx) LockName(name string) {
+	tx.endSharing()
 	tx.queued = append(tx.queued, tx.inner.lockName(name)...)
 }
 
@@ -90,6 +98,7 @@ func (tx *Tx) Flush(ctx context.Context) error {
 		tx.failed = tx.inner.run(context.WithoutCancel(ctx), tx.queued)
 	}
 	tx.queued = nil
+	tx.endSharing()
 	return tx.failed
 }
 

@@ -1,10 +1,9 @@
 package db
 
 import (
-	"database/sql/driver"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"reflect"
 	"strconv"
 	"time"
 )
@@ -49,22 +48,29 @@ func (c nullTimeColumn) Scan(src any) error {
 	return timeColumn{*c.to}.Scan(src)
 }
 
+// storable reduces arguments to the few types that both drivers take without reflection.
 func storable(args []any) []any {
-	args = slices.Clone(args)
+	plain := make([]any, len(args))
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case time.Time:
-			args[i] = arg.UnixMicro()
+			plain[i] = arg.UnixMicro()
 		case time.Duration:
-			args[i] = arg.Microseconds()
+			plain[i] = arg.Microseconds()
 		case *time.Time:
-			args[i] = nil
 			if arg != nil {
-				args[i] = arg.UnixMicro()
+				plain[i] = arg.UnixMicro()
+			}
+		case JSONColumn:
+			plain[i] = arg.encode()
+		default:
+			plain[i] = args[i]
+			if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
+				plain[i] = value.String()
 			}
 		}
 	}
-	return args
+	return plain
 }
 
 // JSONColumn is a value kept as JSON in a text column.
@@ -73,10 +79,12 @@ type JSONColumn struct{ value any }
 // JSON wraps a value to store, or a pointer to scan into.
 func JSON(value any) JSONColumn { return JSONColumn{value} }
 
-// Value implements driver.Valuer.
-func (c JSONColumn) Value() (driver.Value, error) {
+func (c JSONColumn) encode() string {
 	encoded, err := json.Marshal(c.value)
-	return string(encoded), err
+	if err != nil {
+		panic(err) // a type that cannot be stored is a bug
+	}
+	return string(encoded)
 }
 
 // Scan implements sql.Scanner.

@@ -30,30 +30,40 @@ func (a *Authenticator) Authenticate(ctx context.Context, secret string) (Identi
 	return a.identify(ctx, hash(secret), secret)
 }
 
-func (a *Authenticator) identify(ctx context.Context, keyHash []byte, secret string) (Identity, error) {
-	var now time.Time
-	var expiresAt, lastUsedAt, revokedAt *time.Time
-	identity, err := db.One(ctx, a.DB, func(row db.Row) (Identity, error) {
-		i := Identity{caller: Caller{secret: secret}}
-		err := row.Scan(&i.caller.KeyID, &i.scope, &i.caller.AccountID, &i.caller.AgentID, &i.caller.AgentEmail,
-			&expiresAt, &lastUsedAt, &revokedAt, &now)
-		return i, err
-	}, `SELECT k.id, k.scope, COALESCE(k.account_id, ''), COALESCE(k.agent_id, ''), COALESCE(a.email, ''),
-			k.expires_at, k.last_used_at, k.revoked_at, (SELECT now FROM clock)
-		FROM api_keys k LEFT JOIN agents a ON a.id = k.agent_id WHERE k.hash = $1`, keyHash)
+// storedKey is a key's row, and the time at which it was read.
+type storedKey struct {
+	Identity
+	expiresAt, lastUsedAt, revokedAt *time.Time
+	now                              time.Time
+}
+
+var keysByHash = &db.Lookup[storedKey]{
+	SQL: `SELECT hash, id, scope, COALESCE(account_id, ''), COALESCE(agent_id, ''), COALESCE((SELECT email FROM agents WHERE id = k.agent_id), ''),
+		expires_at, last_used_at, revoked_at, (SELECT now FROM clock) FROM api_keys k WHERE hash = ANY($1)`,
+	Scan: func(row db.Row) (keyHash string, k storedKey, err error) {
+		err = row.Scan(&keyHash, &k.caller.KeyID, &k.scope, &k.caller.AccountID, &k.caller.AgentID, &k.caller.AgentEmail,
+			&k.expiresAt, &k.lastUsedAt, &k.revokedAt, &k.now)
+		return keyHash, k, err
+	},
+}
+
+func (a *Authenticator) identify(ctx context.Context, keyHash, secret string) (Identity, error) {
+	keys, err := keysByHash.Get(ctx, a.DB, keyHash)
+	k, known := keys[keyHash]
 	switch {
-	case errors.Is(err, db.ErrNoRows):
-		return Identity{}, fault.Unauthorized.New("the API key is not valid")
 	case err != nil:
 		return Identity{}, fmt.Errorf("look up the API key: %w", err)
-	case revokedAt != nil:
+	case !known:
+		return Identity{}, fault.Unauthorized.New("the API key is not valid")
+	case k.revokedAt != nil:
 		return Identity{}, fault.Unauthorized.New("the API key has been revoked")
-	case expiresAt != nil && !now.Before(*expiresAt):
+	case k.expiresAt != nil && !k.now.Before(*k.expiresAt):
 		return Identity{}, fault.Unauthorized.New("the API key has expired")
-	case lastUsedAt == nil || now.Sub(*lastUsedAt) >= lastUsedPrecision:
-		a.touch(ctx, identity.caller.KeyID, now)
+	case k.lastUsedAt == nil || k.now.Sub(*k.lastUsedAt) >= lastUsedPrecision:
+		a.touch(ctx, k.caller.KeyID, k.now)
 	}
-	return identity, nil
+	k.caller.secret = secret
+	return k.Identity, nil
 }
 
 // Recheck refuses a caller whose key has ended since a long request began.

@@ -6,9 +6,9 @@ import "context"
 type Fingerprint []byte
 
 // FingerprintOf returns a secret's fingerprint.
-func FingerprintOf(secret string) Fingerprint { return hash(secret) }
+func FingerprintOf(secret string) Fingerprint { return Fingerprint(hash(secret)) }
 
 // Recognise checks a key again by its fingerprint. The identity holds no secret.
 func (a *Authenticator) Recognise(ctx context.Context, key Fingerprint) (Identity, error) {
-	return a.identify(ctx, key, "")
+	return a.identify(ctx, string(key), "")
 }

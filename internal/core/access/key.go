@@ -2,6 +2,7 @@ package access
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/id"
@@ -63,7 +64,7 @@ func SetAdminKey(tx *db.Tx, now time.Time, secret string) {
 func NewSecret(scope Scope) string { return keyPrefixes[scope] + id.Secret(32) }
 
 // hash can be fast, because keys are random rather than chosen.
-func hash(secret string) []byte {
+func hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
-	return sum[:]
+	return hex.EncodeToString(sum[:])
 }

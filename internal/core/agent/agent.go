@@ -62,6 +62,14 @@ func scanAgent(row db.Row) (a Agent, err error) {
 	return a, err
 }
 
+var agentsByEmail = &db.Lookup[Agent]{
+	SQL: `SELECT ` + columns + ` FROM agents WHERE email = ANY($1)`,
+	Scan: func(row db.Row) (string, Agent, error) {
+		a, err := scanAgent(row)
+		return a.Email, a, err
+	},
+}
+
 func errNoAgent() error { return fault.NotFound.New("no such agent") }
 
 // Resolve returns the live agent that a caller names, if the caller may reach it.
@@ -75,12 +83,18 @@ func Resolve(ctx context.Context, q db.Querier, caller access.Caller, email stri
 
 // ResolveAny is Resolve for an agent that may be in the trash. Another account's agent is as good as missing.
 func ResolveAny(ctx context.Context, q db.Querier, caller access.Caller, email string) (Agent, error) {
-	a, err := db.One(ctx, q, scanAgent, `SELECT `+columns+` FROM agents WHERE email = $1 AND account_id = $2`,
-		address.Key(email), caller.AccountID)
-	if err == nil && caller.AgentID != "" && caller.AgentID != a.ID {
+	email = address.Key(email)
+	agents, err := agentsByEmail.Get(ctx, q, email)
+	switch a, exists := agents[email]; {
+	case err != nil:
+		return Agent{}, err
+	case !exists || a.AccountID != caller.AccountID:
+		return Agent{}, errNoAgent()
+	case caller.AgentID != "" && caller.AgentID != a.ID:
 		return Agent{}, fault.Forbidden.New("this key reaches only the agent %s", caller.AgentEmail)
+	default:
+		return a, nil
 	}
-	return a, fault.OrNotFound(err, "agent")
 }
 
 // Receiving returns the live agents that these addresses reach, by address as given. A tag is
@@ -94,7 +108,7 @@ func (s *Service) Receiving(ctx context.Context, addresses ...string) (map[strin
 	for _, a := range addresses {
 		emails = append(emails, candidates(a)...)
 	}
-	agents, err := db.All(ctx, s.DB, scanAgent, `SELECT `+columns+` FROM agents WHERE email = ANY($1) AND deleted_at IS NULL`, emails)
+	agents, err := agentsByEmail.Get(ctx, s.DB, emails...)
 	byEmail := map[string]Agent{}
 	if postmaster := "postmaster@" + s.SharedDomain; err == nil && slices.Contains(emails, postmaster) {
 		err = s.DB.Query(ctx, func(row db.Row) (err error) {
@@ -103,8 +117,10 @@ func (s *Service) Receiving(ctx context.Context, addresses ...string) (map[strin
 		}, `SELECT `+columns+` FROM agents WHERE account_id = (SELECT first_account_id FROM installation) AND deleted_at IS NULL
 			ORDER BY created_at, id LIMIT 1`)
 	}
-	for _, a := range agents {
-		byEmail[a.Email] = a
+	for _, email := range emails {
+		if a, exists := agents[email]; exists && a.DeletedAt == nil {
+			byEmail[email] = a
+		}
 	}
 	reached := map[string]Agent{}
 	for _, a := range addresses {

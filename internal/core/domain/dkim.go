@@ -50,10 +50,6 @@ func (k *dkimKey) fields() []any {
 	return []any{&k.id, &k.selector, &k.record, &k.status, &k.seen, &k.checkedAt}
 }
 
-// SigningKeyOfAgent is SQL for the id of the key that signs messages.agent_id's mail; empty if none does.
-const SigningKeyOfAgent = `COALESCE((SELECT k.id FROM agents a JOIN dkim_keys k ON k.domain = a.registered_domain
-	AND k.account_id IN ('', a.account_id) AND k.status = 'verified' WHERE a.id = messages.agent_id LIMIT 1), '')`
-
 func (c claim) keyName() string { return c.key.selector + "._domainkey." + c.name }
 
 // withKey gives a claim its key if it has none yet. Making one takes a tenth of a second, so it

@@ -40,6 +40,9 @@ func Open(tx *db.Tx, accountIDs []string) *Log {
 	return l
 }
 
+var insertEvent = db.MustRowWrite(`INSERT INTO events (account_id, number, id, type, agent_email, conversation_id, message_id, webhooks, created_at, data)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`)
+
 // Write records an event, queues it for the webhooks that want it, and returns its id.
 func (l *Log) Write(now time.Time, kind Type, about Subject, data any) string {
 	l.last[about.AccountID]++
@@ -51,17 +54,18 @@ func (l *Log) Write(now time.Time, kind Type, about Subject, data any) string {
 			Queue(l.tx, now, Dispatch{WebhookID: s.webhookID, Type: kind, Number: number})
 		}
 	}
-	l.tx.Exec(`INSERT INTO events (account_id, number, id, type, agent_email, conversation_id, message_id, webhooks, created_at, data)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+	l.tx.WriteRow(insertEvent, eventID,
 		about.AccountID, number, eventID, kind, about.AgentEmail, about.ConversationID, about.MessageID, db.JSON(matched), now, db.JSON(data))
 	return eventID
 }
+
+var saveLastNumber = db.MustRowWrite(`UPDATE accounts SET last_event = $2 WHERE id = $1`)
 
 // Close writes each account's latest number.
 func (l *Log) Close() {
 	for accountID, number := range l.last {
 		if number != l.first[accountID] {
-			l.tx.Exec(`UPDATE accounts SET last_event = $2 WHERE id = $1`, accountID, number)
+			l.tx.WriteRow(saveLastNumber, accountID, accountID, number)
 		}
 	}
 }
@@ -75,11 +79,13 @@ type Dispatch struct {
 	Test *Envelope
 }
 
+var insertDelivery = db.MustRowWrite(`INSERT INTO webhook_deliveries (id, webhook_id, type, event_number, test, status, created_at, due_at)
+	VALUES ($1, $2, $3, $4, $5, 'pending', $6, $6)`)
+
 // Queue makes a delivery due and returns its id.
 func Queue(tx *db.Tx, now time.Time, d Dispatch) string {
 	deliveryID := id.New("whd")
-	tx.Exec(`INSERT INTO webhook_deliveries (id, webhook_id, type, event_number, test, status, created_at, due_at)
-		VALUES ($1, $2, $3, $4, $5, 'pending', $6, $6)`, deliveryID, d.WebhookID, d.Type, d.Number, db.JSON(d.Test), now)
+	tx.WriteRow(insertDelivery, deliveryID, deliveryID, d.WebhookID, d.Type, d.Number, db.JSON(d.Test), now)
 	tx.Signal(DeliveriesTopic)
 	return deliveryID
 }

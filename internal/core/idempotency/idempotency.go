@@ -67,6 +67,8 @@ func (k Key) Load(tx *db.Tx, accountID string) Claim {
 	return claim
 }
 
+var insertRecord = db.MustRowWrite(`INSERT INTO idempotency_keys (account_id, key, fingerprint, answer, created_at) VALUES ($1, $2, $3, $4, $5)`)
+
 // Do fills answer with the first answer to this key; if there is none, it runs work to fill it and
 // records that. A refusal is not recorded.
 func (c Claim) Do(now time.Time, answer any, work func() error) error {
@@ -88,7 +90,7 @@ func (c Claim) Do(now time.Time, answer any, work func() error) error {
 		stored = box.Seal(nil, nil, stored, c.key.fingerprint) //nolint:gosec // this cipher draws its own nonce
 	}
 	*c.record = record{c.key.fingerprint, stored}
-	c.tx.Exec(`INSERT INTO idempotency_keys (account_id, key, fingerprint, answer, created_at) VALUES ($1, $2, $3, $4, $5)`,
+	c.tx.WriteRow(insertRecord, c.accountID+c.key.name,
 		c.accountID, c.key.name, c.key.fingerprint, stored, now)
 	return nil
 }

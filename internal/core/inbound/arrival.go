@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/postmeter/postmeter/internal/mail/words"
+
 	"github.com/postmeter/postmeter/internal/core/event"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -21,7 +23,7 @@ import (
 // Arrival is what has been read of a message, outside any transaction. It holds none of its bytes.
 type Arrival struct {
 	template       message.Message
-	words          []string
+	words          []words.Term
 	references     []string
 	key, digest    string
 	envelopeFrom   string
@@ -75,7 +77,7 @@ type Copy struct {
 	thread conversation.Thread
 	// answers is the thread that it refers to, which a sender in the same account can overrule.
 	answers conversation.Thread
-	terms   []string
+	terms   []int64
 
 	agent     *agent.Current
 	stored    *bool

@@ -3,9 +3,8 @@ package message
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
-	"hash/fnv"
-	"strconv"
 
 	"github.com/postmeter/postmeter/internal/core/room"
 
@@ -24,7 +23,7 @@ type Content struct {
 	StoredAs       string
 	Authentication *auth.Authentication
 	// Terms are those of Terms, for the message's agent.
-	Terms []string
+	Terms []int64
 	// Key and Digest identify inbound mail that has a Message-ID: see KeyOf.
 	Key, Digest string
 }
@@ -36,7 +35,7 @@ func KeyOf(value []byte) string {
 }
 
 // Words returns the words by which a message is found.
-func Words(subject, text string, mailboxes []address.Mailbox) []string {
+func Words(subject, text string, mailboxes []address.Mailbox) []words.Term {
 	texts := []string{subject}
 	for _, mailbox := range mailboxes {
 		texts = append(texts, mailbox.Name, mailbox.Address)
@@ -44,25 +43,26 @@ func Words(subject, text string, mailboxes []address.Mailbox) []string {
 	return words.Index(append(texts, text)...)
 }
 
-// Terms ties words to one agent, so that a search reads only that agent's part of the index.
-func Terms(agentID string, words []string) []string {
-	terms := make([]string, len(words))
-	hash, prefix := fnv.New64a(), []byte(agentID)
-	for i, word := range words {
-		hash.Reset()
-		hash.Write(prefix)
-		hash.Write([]byte(word))
-		terms[i] = strconv.FormatUint(hash.Sum64(), 36)
+// Terms ties words to one agent, so that a search reads only that agent's part of the index. They
+// are cut to 51 bits, which are ten characters to SQLite. The formula is part of the stored format.
+func Terms(agentID string, found []words.Term) []int64 {
+	const oddMixer = 0x9e3779b97f4a7c15
+	agent := sha256.Sum256([]byte(agentID))
+	terms, salt := make([]int64, len(found)), binary.BigEndian.Uint64(agent[:])
+	for i, word := range found {
+		terms[i] = int64((uint64(word) ^ salt) * oddMixer >> 13) //nolint:gosec // 51 bits fit
 	}
 	return terms
 }
+
+var insertRaw = db.MustRowWrite(`INSERT INTO raw_messages (message_id, authentication, raw) VALUES ($1, $2, $3)`)
 
 func insertContent(b *quota.Book, m *Message, content Content) {
 	if content.StoredAs != "" {
 		b.Tx.Exec(`INSERT INTO raw_messages (message_id, authentication, raw) VALUES ($1, $2, (SELECT raw FROM raw_messages WHERE message_id = $3))`,
 			m.ID, db.JSON(content.Authentication), content.StoredAs)
 	} else {
-		b.Tx.Exec(`INSERT INTO raw_messages (message_id, authentication, raw) VALUES ($1, $2, $3)`, m.ID, db.JSON(content.Authentication), content.Raw)
+		b.Tx.WriteRow(insertRaw, m.ID, m.ID, db.JSON(content.Authentication), content.Raw)
 	}
 	b.Tx.AddTerms(m.ID, content.Terms)
 }

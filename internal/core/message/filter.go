@@ -102,7 +102,7 @@ func (f Filter) conditions(args *db.Args) (string, error) {
 	return sql, nil
 }
 
-func (f Filter) terms(agentID string) ([]string, error) {
+func (f Filter) terms(agentID string) ([]int64, error) {
 	terms := Terms(agentID, words.Query(f.Query))
 	if f.Query != "" && len(terms) == 0 {
 		return nil, fault.InvalidFilter.New("q holds no word to search for")

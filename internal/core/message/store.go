@@ -52,20 +52,29 @@ func Find(ctx context.Context, q db.Querier, accountID, messageID string) (*Mess
 // until the commit. After the flush its ID is empty if there is no such message.
 func Lock(tx *db.Tx, accountID, messageID string) *Message {
 	return db.Shared(tx, accountID+" "+messageID, func(m *Message) {
-		tx.Load(func(row db.Row) error { return m.ScanWith(row) },
-			`SELECT `+Columns+` FROM messages WHERE id = $1 AND account_id = $2 FOR UPDATE`, messageID, accountID)
+		db.LoadKey(tx, func(row db.Row) (_ string, m Message, err error) {
+			err = m.ScanWith(row)
+			return m.ID, m, err
+		}, `SELECT `+Columns+` FROM messages WHERE account_id || '' = $1 AND id = ANY($2) FOR UPDATE`, accountID, messageID, m)
 	})
 }
+
+var (
+	insertMessage = db.MustRowWrite(`INSERT INTO messages (id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes,
+			conversation_id, subject, header_from, lower_subject, lower_from, message_key, digest, envelope, delivery, review,
+			scheduled_at, stage, due_at, give_up_at, lease)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, NULLIF($20, ''), $21, $22, NULLIF($23, ''))`)
+	updateProgress = db.MustRowWrite(`UPDATE messages SET delivery = $2, review = $3, stage = NULLIF($4, ''), due_at = $5, give_up_at = $6,
+		lease = NULLIF($7, '') WHERE id = $1`)
+)
 
 // Insert stores a message whose bytes the ledger has already counted in this transaction.
 func Insert(b *quota.Book, m *Message, content Content) {
 	m.CreatedAt = b.Now
-	b.Tx.Exec(`INSERT INTO messages (id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes, conversation_id,
-			subject, header_from, lower_subject, lower_from, message_key, digest, envelope, delivery, review, scheduled_at, stage, due_at, give_up_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, NULLIF($20, ''), $21, $22)`,
+	b.Tx.WriteRow(insertMessage, m.ID,
 		m.ID, m.AccountID, m.AgentID, m.AgentEmail, m.Box, m.CreatedAt, m.DeletedAt, m.SizeBytes, m.ConversationID,
 		m.Subject, m.HeaderFrom, words.Lower(m.Subject), words.Lower(m.HeaderFrom), content.Key, content.Digest,
-		db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt)
+		db.JSON(m.Envelope), db.JSON(m.Delivery), db.JSON(m.Review), m.ScheduledAt, m.Stage, m.DueAt, m.GiveUpAt, m.Lease)
 	insertContent(b, m, content)
 	announce(b.Tx, m)
 	announceProgress(b, m)
@@ -73,8 +82,7 @@ func Insert(b *quota.Book, m *Message, content Content) {
 
 // SaveProgress writes a locked message's delivery, review and place in the queue.
 func SaveProgress(b *quota.Book, m *Message) {
-	b.Tx.Exec(`UPDATE messages SET delivery = $2, review = $3, stage = NULLIF($4, ''), due_at = $5, give_up_at = $6,
-		lease = NULLIF($7, '') WHERE id = $1`, m.ID, db.JSON(m.Delivery), db.JSON(m.Review), m.Stage, m.DueAt, m.GiveUpAt, m.Lease)
+	b.Tx.WriteRow(updateProgress, m.ID, m.ID, db.JSON(m.Delivery), db.JSON(m.Review), m.Stage, m.DueAt, m.GiveUpAt, m.Lease)
 	announceProgress(b, m)
 }
 

@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/unsubscribe"
@@ -51,6 +52,8 @@ type Service struct {
 	PlainReturnPath bool
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}
+
+	toRelay atomic.Pointer[lane]
 }
 
 // Options say how a send is to be answered.
@@ -111,15 +114,18 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 	var claim idempotency.Claim
 	var m *message.Message
 	var screen *suppression.Screen
+	var signingKey *string
 	var blocked error
+	shortcut := &express{lane: s.toRelay.Load(), began: time.Now()}
 	err = s.Ledger.Grouped(ctx, quota.Op{
 		Scopes: []quota.Scope{{AccountID: sender.AccountID, Agent: sender.Email, Pace: p.pace}},
 		Bytes:  len(p.content.Raw),
 		Load: func(tx *db.Tx) {
 			current, claim, screen = agent.Load(tx, sender.ID), once.Load(tx, sender.AccountID), p.load(tx)
+			signingKey = domain.LoadSigningKey(tx, sender.ID)
 		},
 		Apply: func(_ context.Context, b *quota.Book) error {
-			m, result, blocked = p.fresh(), SendResult{}, nil
+			m, result, blocked, shortcut.job = p.fresh(), SendResult{}, nil, nil
 			if err := current.RequireLive(); err != nil {
 				return err
 			}
@@ -127,9 +133,13 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 				if err := screen.Check(m.Delivery.Addresses()...); err != nil {
 					return err
 				}
-				err := accept(b, current, m, p)
+				if err := admit(b, current, m, p); err != nil {
+					return err
+				}
+				shortcut.offer(b.Now, job{Message: m, raw: p.content.Raw, signingKey: *signingKey, screen: screen})
+				p.store(b, current, m)
 				result = ResultOf(m)
-				return err
+				return nil
 			})
 			if fault.BlockedByPolicy.Is(err) {
 				blocked = err // a refusal, but its event is kept
@@ -138,11 +148,12 @@ func (s *Service) commit(ctx context.Context, sender agent.Agent, p *Prepared, o
 			return err
 		},
 	})
+	shortcut.end(err == nil)
 	return result, cmp.Or(err, blocked)
 }
 
-// accept stores a new message as held, scheduled or leaving.
-func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared) error {
+// admit has a new message held, scheduled or queued, and charged accordingly.
+func admit(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared) error {
 	if p.sendAt != nil && p.sendAt.After(b.Now) {
 		m.ScheduledAt = p.sendAt
 	}
@@ -156,26 +167,25 @@ func accept(b *quota.Book, sender *agent.Current, m *message.Message, p *Prepare
 	rules := sender.Protection
 	verdict := rules.Outbound.Gate.JudgeRecipients(m.Delivery.Addresses(), sender.Domain, sender.RegisteredDomain).With(rules.Outbound.Scan.Judge(p.screened))
 	m.Heed(b.Now, verdict, rules.Holds)
-	var err error
 	switch verdict.Action {
 	case protection.Block:
 		return block(b, sender, m)
 	case protection.Review:
-		err = park(b, sender, m, m.SizeBytes, paces...)
-	case protection.Flag, protection.Pass:
-		err = launch(b, sender, m, m.SizeBytes, paces...)
+		return park(b, sender, m, m.SizeBytes, paces...)
+	default:
+		return launch(b, sender, m, m.SizeBytes, paces...)
 	}
-	if err != nil {
-		return err
-	}
+}
+
+// store writes a message that has been admitted.
+func (p *Prepared) store(b *quota.Book, sender *agent.Current, m *message.Message) {
 	settleLoopback(b, m)
 	message.Insert(b, m, p.content)
 	if m.Stage == message.Held {
-		m.ReportHold(b, message.Facts{}, rules.Holds)
+		m.ReportHold(b, message.Facts{}, sender.Protection.Holds)
 	}
 	p.thread.Join(b)
 	p.deliverOwnCopy(b, m)
-	return nil
 }
 
 // block stores only an event. That counts against the agent's rate, so that events cannot pile up without bound.

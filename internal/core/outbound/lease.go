@@ -24,6 +24,8 @@ const (
 	staleAfter = 500 * time.Millisecond
 	// inlineBytes is the size up to which a message's bytes come with its lease.
 	inlineBytes = 64 << 10
+
+	minExpiryRest, maxExpiryRest = 2 * time.Second, 10 * time.Minute
 )
 
 var errWithdrawn = errors.New("the lease is gone, the agent was deleted or the server is stopping")
@@ -45,29 +47,25 @@ type leases struct {
 	db   *db.DB
 	mu   sync.Mutex
 	held map[*job]struct{}
+	// nextExpiry is takeExpired's alone.
+	nextExpiry time.Time
 }
 
-// take leases due messages, oldest first. It locks no account and waits for no row.
-func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyExpired bool) (jobs []*job, err error) {
-	condition := ""
-	if onlyExpired {
-		condition = `AND give_up_at <= (SELECT now FROM clock)`
-	}
+// take leases due messages that meet a condition, oldest first. It locks no account and waits for no row.
+func (l *leases) take(ctx context.Context, stage message.Stage, limit int, condition string) (jobs []*job, err error) {
 	heldUntil := time.Now().Add(leaseTime)
 	err = l.db.Write(ctx, func(tx *db.Tx) error {
 		jobs, err = db.All(ctx, tx, func(row db.Row) (*job, error) {
 			j := &job{Message: &message.Message{}, heldUntil: heldUntil, takenAt: time.Now()}
 			return j, j.ScanWith(row, &j.raw, &j.agentLive, &j.signingKey)
-		}, `WITH due AS MATERIALIZED (
-				SELECT id FROM messages WHERE stage = $1 AND due_at <= (SELECT now FROM clock) `+condition+`
-				ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)
-			UPDATE messages SET lease = $3, due_at = (SELECT now FROM clock) + $4,
+		}, `UPDATE messages SET lease = $2, due_at = (SELECT now FROM clock) + $3,
 				lease_lapsed = lease_lapsed OR (lease IS NOT NULL AND stage = 'relay')
-			WHERE id IN (SELECT id FROM due)
+			WHERE id = ANY(ARRAY(SELECT id FROM messages WHERE stage = '`+string(stage)+`' AND due_at <= (SELECT now FROM clock) `+condition+`
+				ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
 			RETURNING `+message.Columns+`,
-				(SELECT raw FROM raw_messages WHERE message_id = messages.id AND messages.size_bytes <= $5), `+
-			message.AgentIsLive+`, `+domain.SigningKeyOfAgent,
-			stage, limit, id.New("lease"), leaseTime, inlineBytes)
+				(SELECT raw FROM raw_messages WHERE message_id = messages.id AND messages.size_bytes <= $4), `+
+			message.AgentIsLive+`, `+domain.SigningKeyOf("messages.agent_id"),
+			limit, id.New("lease"), leaseTime, inlineBytes)
 		if err != nil {
 			return err
 		}
@@ -80,12 +78,38 @@ func (l *leases) take(ctx context.Context, stage message.Stage, limit int, onlyE
 		return nil, err
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	l.hold(jobs...)
+	return jobs, nil
+}
+
+// takeExpired leases the messages that have waited their whole time for a relay that is down.
+// Finding them reads the backlog, so it notes when the first can be expected and rests until then.
+func (l *leases) takeExpired(ctx context.Context, limit int) ([]*job, error) {
+	now, err := db.Now(ctx, l.db)
+	if err != nil || now.Before(l.nextExpiry) {
+		return nil, err
+	}
+	first, err := db.One(ctx, l.db, db.Column[*time.Time], `SELECT MIN(give_up_at) FROM messages WHERE stage = 'relay'`)
+	switch {
+	case err != nil || first == nil:
+		return nil, err
+	case first.After(now):
+		l.nextExpiry = earlier(*first, now.Add(maxExpiryRest))
+		return nil, nil
+	}
+	jobs, err := l.take(ctx, message.Relay, limit, `AND give_up_at <= (SELECT now FROM clock)`)
+	if len(jobs) < limit {
+		l.nextExpiry = now.Add(minExpiryRest)
+	}
+	return jobs, err
+}
+
+func (l *leases) hold(jobs ...*job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, j := range jobs {
 		l.held[j] = struct{}{}
 	}
-	return jobs, nil
 }
 
 // renew extends the leases that have run for a while and are still ours.
@@ -109,7 +133,7 @@ func (l *leases) renew(ctx context.Context) (more bool, err error) {
 	}
 	err = l.db.Write(ctx, func(tx *db.Tx) error {
 		renewed, err = db.All(ctx, tx, db.Column[string], `UPDATE messages SET due_at = (SELECT now FROM clock) + $3
-			WHERE id IN (SELECT id FROM messages WHERE id = ANY($1) AND lease = ANY($2) FOR UPDATE SKIP LOCKED)
+			WHERE id = ANY(ARRAY(SELECT id FROM messages WHERE id = ANY($1) AND lease = ANY($2) FOR UPDATE SKIP LOCKED))
 			RETURNING id || ' ' || lease`, ids, slices.Collect(maps.Keys(tokens)), leaseTime)
 		return err
 	})

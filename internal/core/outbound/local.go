@@ -14,8 +14,8 @@ import (
 )
 
 // deliverLocally stores the copies for agents here in the transaction that settles their units.
-func (w *worker) deliverLocally(life lifetimes, j *job) settlement {
-	copies, err := w.prepareCopies(life.starting, j)
+func (w *worker) deliverLocally(j *job) settlement {
+	copies, err := w.prepareCopies(w.life.starting, j)
 	if err != nil {
 		w.logSetback(j, err)
 		return settlement{}

@@ -22,11 +22,10 @@ const (
 	jobsPerConnection = 16
 	quickHandOver     = 40 * time.Millisecond
 	maxProbeInterval  = 10 * time.Second
-	expiryInterval    = 2 * time.Second
 )
 
 // handOver gives the relay a copy for each outside recipient, under that recipient's own return path.
-func (w *worker) handOver(life lifetimes, j *job) settlement {
+func (w *worker) handOver(j *job) settlement {
 	places := j.targets()
 	envelopes := make([]relay.Envelope, len(places))
 	for i, place := range places {
@@ -36,16 +35,17 @@ func (w *worker) handOver(life lifetimes, j *job) settlement {
 		}
 	}
 	var started time.Time
-	outcomes, err := w.Relay.Send(life.handingOver, envelopes, func() ([]byte, error) {
+	outcomes, err := w.Relay.Send(w.life.handingOver, envelopes, func() ([]byte, error) {
 		started = time.Now()
-		raw, err := w.leases.begin(life.starting, j)
+		raw, err := w.leases.begin(w.life.starting, j)
 		if err != nil {
 			return nil, err
 		}
-		return w.Domains.Sign(life.starting, j.signingKey, raw)
+		return w.Domains.Sign(w.life.starting, j.signingKey, raw)
 	})
 	var outcome settlement
 	if outage, ok := errors.AsType[*relay.Outage](err); ok {
+		w.health.quick.Store(false)
 		w.health.failed(outage)
 		outcome.waiting = waitingForRelay
 	} else if err != nil {
@@ -89,11 +89,10 @@ type relayHealth struct {
 
 	quick atomic.Bool // whether the last hand-over was
 
-	mu        sync.Mutex
-	failures  int // since a message last got an answer
-	down      bool
-	probeAt   time.Time
-	expiredAt time.Time
+	mu       sync.Mutex
+	failures int // since a message last got an answer
+	down     bool
+	probeAt  time.Time
 }
 
 // capacity is how many messages to hold leases on. A quick relay needs several for each connection
@@ -158,21 +157,4 @@ func (h *relayHealth) worked() {
 		h.log.Info("the relay is back")
 	}
 	h.failures, h.down = 0, false
-}
-
-// timeToExpire rations the search for messages that have waited 72 hours, which reads the whole backlog.
-func (h *relayHealth) timeToExpire() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if time.Since(h.expiredAt) < expiryInterval {
-		return false
-	}
-	h.expiredAt = time.Now()
-	return true
-}
-
-func (h *relayHealth) expireAgain() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.expiredAt = time.Time{}
 }

@@ -3,7 +3,6 @@ package outbound
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/suppression"
@@ -33,6 +32,7 @@ type worker struct {
 	leases      *leases
 	health      *relayHealth
 	localMemory *semaphore.Weighted
+	life        lifetimes
 	jobs        sync.WaitGroup
 }
 
@@ -47,12 +47,14 @@ func (s *Service) Work(ctx context.Context) {
 	}
 	handingOver, cutConnections := context.WithCancel(context.WithoutCancel(ctx))
 	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
-	life := lifetimes{ctx, handingOver, settling}
+	w.life = lifetimes{ctx, handingOver, settling}
 
 	var renewing, lanes sync.WaitGroup
 	renewing.Go(func() { background.Loop(settling, s.Log, "renew leases", nil, w.leases.renew) })
-	lanes.Go(func() { w.runLane(life, message.Local, func() int { return localJobs }, w.deliverLocally) })
-	lanes.Go(func() { w.runLane(life, message.Relay, w.health.capacity, w.handOver) })
+	toRelay := w.newLane(message.Relay, w.health.capacity, w.handOver)
+	s.toRelay.Store(toRelay)
+	lanes.Go(toRelay.run)
+	lanes.Go(w.newLane(message.Local, func() int { return localJobs }, w.deliverLocally).run)
 	lanes.Wait()
 
 	defer time.AfterFunc(handOverGrace, cutConnections).Stop()
@@ -67,7 +69,7 @@ func (s *Service) Work(ctx context.Context) {
 }
 
 // attempt tries a job outside any transaction and returns how to record what happened.
-type attempt func(life lifetimes, j *job) settlement
+type attempt func(j *job) settlement
 
 // settlement is the part of recording an attempt that is particular to its stage.
 type settlement struct {
@@ -82,55 +84,9 @@ type settlement struct {
 	relayDown bool
 }
 
-func (w *worker) runLane(life lifetimes, stage message.Stage, capacity func() int, try attempt) {
-	wake, leave := w.DB.Subscribe(message.QueueTopic(stage))
-	defer leave()
-	var running atomic.Int64
-	ended := make(chan struct{}, 1)
-	background.Loop(life.starting, w.Log, "lease "+string(stage)+" deliveries", wake, func(ctx context.Context) (bool, error) {
-		// Waiting for an eighth of the places keeps a busy lane from leasing one message at a time.
-		places := capacity()
-		free := places - int(running.Load())
-		if free < max(1, places/8) {
-			select {
-			case <-ended:
-			case <-ctx.Done():
-			}
-			return true, nil
-		}
-		down := stage == message.Relay && !w.health.usable(ctx)
-		var jobs []*job
-		var err error
-		if !down || w.health.timeToExpire() {
-			jobs, err = w.leases.take(ctx, stage, free, down)
-		}
-		running.Add(int64(len(jobs)))
-		for _, j := range jobs {
-			w.jobs.Go(func() {
-				defer func() {
-					running.Add(-1)
-					select {
-					case ended <- struct{}{}:
-					default:
-					}
-				}()
-				defer w.leases.forget(j)
-				outcome := settlement{waiting: waitingForRelay}
-				if j.agentLive && !down && len(j.targets()) > 0 {
-					outcome = try(life, j)
-				}
-				w.settle(life.settling, j, outcome)
-			})
-		}
-		if down && len(jobs) == free {
-			w.health.expireAgain()
-		}
-		return len(jobs) == free, err
-	})
-}
-
 // settle records an attempt, and keeps trying through an outage: giving up would mean a duplicate.
-func (w *worker) settle(ctx context.Context, j *job, outcome settlement) {
+func (w *worker) settle(j *job, outcome settlement) {
+	ctx := w.life.settling
 	var m *message.Message
 	var sender *agent.Current
 	op := quota.Op{

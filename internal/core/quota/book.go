@@ -136,15 +136,17 @@ func (b *Book) move(key meterKey, by Reading) {
 	b.moved[key] = b.moved[key].plus(by)
 }
 
+var moveMeter = db.MustRowWrite(`INSERT INTO meters (account_id, agent, period, resource, settled, reserved, alerted) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (account_id, agent, period, resource)
+		DO UPDATE SET settled = meters.settled + excluded.settled, reserved = meters.reserved + excluded.reserved,
+			alerted = CASE WHEN excluded.alerted > meters.alerted THEN excluded.alerted ELSE meters.alerted END`)
+
 func (b *Book) close() {
 	for key, by := range b.moved {
 		if by == (Reading{}) && b.alerted[key] == 0 {
 			continue
 		}
-		b.Tx.Exec(`INSERT INTO meters (account_id, agent, period, resource, settled, reserved, alerted) VALUES ($1, $2, $3, $4, $5, $6, $7)
-			ON CONFLICT (account_id, agent, period, resource)
-			DO UPDATE SET settled = meters.settled + excluded.settled, reserved = meters.reserved + excluded.reserved,
-				alerted = CASE WHEN excluded.alerted > meters.alerted THEN excluded.alerted ELSE meters.alerted END`,
+		b.Tx.WriteRow(moveMeter, key.account+key.agent+key.period+string(key.resource),
 			key.account, key.agent, key.period, key.resource, by.Settled, by.Reserved, b.alerted[key])
 	}
 	b.saveWindows()

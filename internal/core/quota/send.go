@@ -103,6 +103,10 @@ func (l *Ledger) SenderOf(ctx context.Context, messageID string) (sender Scope, 
 	return sender, err
 }
 
+var saveCharge = db.MustRowWrite(`INSERT INTO charges (message_id, account_id, agent, day, units, reserved, settled)
+	VALUES ($1, $2, $3, $4, $5, $6, $7)
+	ON CONFLICT (message_id) DO UPDATE SET reserved = excluded.reserved, settled = excluded.settled`)
+
 func (b *Book) record(messageID string, sender Sender, charge *Charge, by Reading) {
 	charge.Settled += by.Settled
 	charge.Reserved += by.Reserved
@@ -111,8 +115,6 @@ func (b *Book) record(messageID string, sender Sender, charge *Charge, by Readin
 		b.move(month, by)
 		b.move(day, by)
 	}
-	b.Tx.Exec(`INSERT INTO charges (message_id, account_id, agent, day, units, reserved, settled)
-		VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (message_id) DO UPDATE SET reserved = excluded.reserved, settled = excluded.settled`,
+	b.Tx.WriteRow(saveCharge, messageID,
 		messageID, sender.AccountID, sender.Agent, charge.Day, charge.Units, charge.Reserved, charge.Settled)
 }

@@ -114,11 +114,13 @@ func (w *window) add(now time.Time) {
 	w.slots = append(w.slots, slot{now.UnixMicro(), 1})
 }
 
+var saveWindow = db.MustRowWrite(`INSERT INTO send_windows (account_id, agent, pace, slots, updated_at) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (account_id, agent, pace) DO UPDATE SET slots = excluded.slots, updated_at = excluded.updated_at`)
+
 func (b *Book) saveWindows() {
 	for key, w := range b.windows {
 		if w.changed {
-			b.Tx.Exec(`INSERT INTO send_windows (account_id, agent, pace, slots, updated_at) VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (account_id, agent, pace) DO UPDATE SET slots = excluded.slots, updated_at = excluded.updated_at`,
+			b.Tx.WriteRow(saveWindow, key.account+key.agent+string(key.pace),
 				key.account, key.agent, key.pace, db.JSON(w.slots), b.Now)
 		}
 	}

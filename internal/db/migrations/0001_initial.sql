@@ -90,7 +90,7 @@ CREATE INDEX agents_in_trash ON agents (deleted_at) WHERE deleted_at IS NOT NULL
 
 CREATE TABLE api_keys (
     id           {{.Key}} PRIMARY KEY,
-    hash         {{.Bytes}} NOT NULL UNIQUE,
+    hash         {{.Key}} NOT NULL UNIQUE, -- SHA-256, in hex
     prefix       TEXT NOT NULL,
     scope        TEXT NOT NULL,
     account_id   {{.Key}} REFERENCES accounts, -- null for the operator's key
@@ -299,9 +299,11 @@ CREATE TABLE raw_messages (
 ALTER TABLE raw_messages SET (toast_tuple_target = 8160);
 CREATE TABLE message_terms (
     message_id {{.Key}} PRIMARY KEY,
-    terms      TSVECTOR NOT NULL
+    terms      BIGINT[] NOT NULL
 ) WITH (toast_tuple_target = 8160);
+ALTER TABLE message_terms ALTER terms SET STATISTICS 0;
 CREATE INDEX message_terms_by_term ON message_terms USING GIN (terms) WITH (gin_pending_list_limit = 16384);
 {{else}}
 CREATE VIRTUAL TABLE message_terms USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+INSERT INTO message_terms (message_terms, rank) VALUES ('automerge', 8);
 {{end}}

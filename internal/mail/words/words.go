@@ -3,6 +3,7 @@
 package words
 
 import (
+	"hash/fnv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -58,9 +59,16 @@ func isUnspaced(r rune) bool {
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
 
+// Term stands for a word. It is part of the stored format: the 64-bit FNV-1a hash of the folded word.
+type Term uint64
+
 // Index returns the distinct terms under which the texts are found.
-func Index(texts ...string) []string {
-	c := collector{seen: map[string]struct{}{}, singles: true}
+func Index(texts ...string) []Term {
+	bytes := 0
+	for _, text := range texts {
+		bytes += len(text)
+	}
+	c := newCollector(bytes, true)
 	for _, text := range texts {
 		c.read(text[:min(len(text), MaxTextBytes)])
 	}
@@ -68,20 +76,28 @@ func Index(texts ...string) []string {
 }
 
 // Query returns the terms that a text must all have to match.
-func Query(text string) []string {
-	c := collector{seen: map[string]struct{}{}}
+func Query(text string) []Term {
+	c := newCollector(len(text), false)
 	c.read(text)
 	return c.terms
 }
 
 type collector struct {
-	terms []string
-	seen  map[string]struct{}
+	terms []Term
+	seen  map[Term]struct{}
 	// singles has each unspaced character indexed by itself too, for queries of one character.
 	singles bool
 }
 
-func (c *collector) add(term string) {
+func newCollector(textBytes int, singles bool) *collector {
+	expected := min(textBytes/10, MaxTerms)
+	return &collector{make([]Term, 0, expected), make(map[Term]struct{}, expected), singles}
+}
+
+func (c *collector) add(word string) {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(word)) // a hash cannot fail
+	term := Term(hash.Sum64())
 	if _, seen := c.seen[term]; !seen && len(c.terms) < MaxTerms {
 		c.seen[term] = struct{}{}
 		c.terms = append(c.terms, term)
