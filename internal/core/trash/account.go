@@ -2,12 +2,16 @@ package trash
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
 )
+
+// batchRecords is how many rows of one table a transaction deletes.
+const batchRecords = 1000
 
 // DeleteAccountResult counts what went with an account.
 type DeleteAccountResult struct {
@@ -24,8 +28,8 @@ type DeleteAccountResult struct {
 	UsageSummariesDeleted         int  `json:"usage_summaries_deleted" doc:"Always 0."`
 }
 
-// DeleteAccount removes an account and all that it owns but its charges. Its keys go last, so a
-// deletion that is cut short can be asked for again.
+// DeleteAccount removes an account and all that it owns but its charges and meters. Its keys go last,
+// so a deletion that is cut short can be asked for again.
 func (s *Service) DeleteAccount(ctx context.Context, owner access.Owner) (result DeleteAccountResult, err error) {
 	err = s.DB.Query(ctx, func(row db.Row) error { return row.Scan(&result.APIKeysDeleted, &result.AgentSuppressionsDeleted) },
 		`SELECT (SELECT COUNT(*) FROM api_keys WHERE account_id = $1), (SELECT COUNT(*) FROM suppressions WHERE account_id = $1 AND agent <> '')`,
@@ -62,12 +66,16 @@ func dismantle(ctx context.Context, b *quota.Book, accountID string, result *Del
 		deleted++
 		return nil
 	}
-	for _, many := range [][2]string{{"events", "number"}, {"idempotency_keys", "key"}, {"suppressions", "address"}} {
-		b.Tx.Load(count, `DELETE FROM `+many[0]+` WHERE account_id = $1 AND `+many[1]+` IN
-			(SELECT `+many[1]+` FROM `+many[0]+` WHERE account_id = $1 LIMIT 5000) RETURNING 1`, accountID)
+	for _, many := range []struct{ table, key, owned string }{
+		{"events", "account_id, number", "account_id = $1"},
+		{"idempotency_keys", "account_id, key", "account_id = $1"},
+		{"notices", "account_id, message_id", "account_id = $1"},
+		{"suppressions", "account_id, agent, address", "account_id = $1"},
+		{"webhook_deliveries", "id", "webhook_id IN (SELECT id FROM webhooks WHERE account_id = $1)"},
+	} {
+		b.Tx.Load(count, fmt.Sprintf(`DELETE FROM %s WHERE (%s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d) RETURNING 1`,
+			many.table, many.key, many.owned, batchRecords), accountID)
 	}
-	b.Tx.Load(count, `DELETE FROM webhook_deliveries WHERE id IN (SELECT id FROM webhook_deliveries
-		WHERE webhook_id IN (SELECT id FROM webhooks WHERE account_id = $1) LIMIT 5000) RETURNING 1`, accountID)
 	if err := b.Tx.Flush(ctx); err != nil || deleted > 0 {
 		return false, err
 	}
@@ -77,11 +85,12 @@ func dismantle(ctx context.Context, b *quota.Book, accountID string, result *Del
 			return false, err
 		}
 		b.Free(accountID, owned, int64(deleted))
+		if owned == quota.Domains {
+			result.DomainsDeleted = deleted
+		}
 	}
-	result.DomainsDeleted = deleted
-	for _, table := range []string{"dkim_keys", "notices", "api_keys"} {
-		b.Tx.Exec(`DELETE FROM `+table+` WHERE account_id = $1`, accountID)
-	}
+	b.Tx.Exec(`DELETE FROM dkim_keys WHERE account_id = $1`, accountID)
+	b.Tx.Exec(`DELETE FROM api_keys WHERE account_id = $1`, accountID)
 	b.Tx.Exec(`DELETE FROM accounts WHERE id = $1`, accountID)
 	return true, nil
 }

@@ -2,6 +2,7 @@ package trash
 
 import (
 	"context"
+	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -38,21 +39,26 @@ func (s *Service) TrashAgent(ctx context.Context, owner access.Owner, email stri
 	})
 	if err == nil {
 		// If this is cut short, the workers cancel the rest as they come to it.
-		err = s.cancelWhileTrashed(ctx, a, `stage IN ('local', 'relay') AND (lease IS NULL OR due_at <= $2)`)
+		err = s.cancelWhileTrashed(ctx, a, `'local', 'relay'`, `(lease IS NULL OR due_at <= (SELECT now FROM clock))`)
 	}
 	return DeleteAgentResult{Deleted: true, Email: a.Email}, err
 }
 
-// cancelWhileTrashed cancels the agent's sends that meet a condition, in which $2 is the time.
-func (s *Service) cancelWhileTrashed(ctx context.Context, a agent.Agent, condition string) error {
-	for more := true; more; {
+// cancelWhileTrashed cancels the agent's sends that are in some stages and meet a condition. The queue
+// has no index by agent, so it is searched once, without the lock.
+func (s *Service) cancelWhileTrashed(ctx context.Context, a agent.Agent, stages, condition string) error {
+	condition += ` AND NOT ` + message.AgentIsLive
+	found, err := db.All(ctx, s.DB, db.Column[string], `SELECT id FROM messages WHERE stage IN (`+stages+`) AND agent_id = $1 AND `+condition, a.ID)
+	if err != nil {
+		return err
+	}
+	for ids := range slices.Chunk(found, batchRows) {
 		err := s.Ledger.ForAccount(ctx, a.AccountID, func(ctx context.Context, b *quota.Book) error {
-			sends, err := message.Select(ctx, b.Tx,
-				`agent_id = $1 AND `+condition+` AND NOT `+message.AgentIsLive+` LIMIT $3 FOR UPDATE`, a.ID, b.Now, batchRows)
+			// Concatenating hides the queue's index, so the rows are found by id.
+			sends, err := message.Select(ctx, b.Tx, `id = ANY($1) AND stage || '' IN (`+stages+`) AND `+condition+` FOR UPDATE`, ids)
 			for _, m := range sends {
 				message.Cancel(b, m, outbound.ReasonAgentDeleted)
 			}
-			more = len(sends) == batchRows
 			return err
 		})
 		if err != nil {
@@ -68,7 +74,7 @@ func (s *Service) RestoreAgent(ctx context.Context, owner access.Owner, email st
 	if err != nil {
 		return a, err
 	}
-	if err := s.cancelWhileTrashed(ctx, a, `stage = 'scheduled' AND scheduled_at <= $2`); err != nil {
+	if err := s.cancelWhileTrashed(ctx, a, `'scheduled'`, `scheduled_at <= (SELECT now FROM clock)`); err != nil {
 		return a, err
 	}
 	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, b *quota.Book) error {
@@ -125,11 +131,12 @@ func (s *Service) finishPurge(ctx context.Context, a agent.Agent) (total int, er
 
 // someMail locks a batch of an agent's messages. Those in the trash have an index of their own.
 func someMail(ctx context.Context, tx *db.Tx, a agent.Agent) ([]*message.Message, error) {
-	messages, err := message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NULL LIMIT $2 FOR UPDATE`, a.ID, batchRows)
+	const inIndexOrder = ` ORDER BY box, created_at, id LIMIT $2 FOR UPDATE`
+	messages, err := message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NULL`+inIndexOrder, a.ID, batchRows)
 	if err != nil || len(messages) > 0 {
 		return messages, err
 	}
-	return message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NOT NULL LIMIT $2 FOR UPDATE`, a.ID, batchRows)
+	return message.Select(ctx, tx, `agent_id = $1 AND deleted_at IS NOT NULL`+inIndexOrder, a.ID, batchRows)
 }
 
 // purge deletes as many of the locked messages as one transaction should, and says how many.

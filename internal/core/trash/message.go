@@ -1,7 +1,7 @@
-// Package trash deletes and restores messages and agents.
+// Package trash deletes and restores messages and agents, and deletes accounts.
 //
-// What is in the trash still occupies storage, and is purged after 30 days. Work over an unknown
-// number of rows goes in bounded transactions, so an account is never locked for long.
+// What is in the trash still occupies storage, and is purged after 30 days. Mail is cancelled and
+// purged in bounded transactions, so that the account's other work goes on in between.
 package trash
 
 import (

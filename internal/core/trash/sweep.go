@@ -3,6 +3,7 @@ package trash
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -30,8 +31,8 @@ func (s *Service) Sweep(ctx context.Context) (more bool, err error) {
 			ids[i] = m.ID
 		}
 		err = errors.Join(err, s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, b *quota.Book) error {
-			stillOld, err := message.Select(ctx, b.Tx, `id = ANY($1) AND deleted_at < $2 FOR UPDATE`, ids, cutoff)
-			purge(b, stillOld)
+			locked, err := message.Select(ctx, b.Tx, `id = ANY($1) FOR UPDATE`, ids)
+			purge(b, slices.DeleteFunc(locked, func(m *message.Message) bool { return m.DeletedAt == nil || !m.DeletedAt.Before(cutoff) }))
 			return err
 		}))
 	}
