@@ -22,22 +22,24 @@ const (
 	noticeInterval  = time.Minute
 	holdsPerNotice  = 20
 	ownersPerRound  = 20
-	stillHeld       = `stage = 'held' AND due_at IS NOT NULL AND id IN (SELECT message_id FROM notices WHERE account_id = $1)`
 	ownerIsDueATurn = `notice_at <= (SELECT now FROM clock)`
 )
 
 // notice is one mail to an owner about the holds up to a time.
 type notice struct {
-	accountID, owner string
-	upTo             time.Time
-	holds            []*message.Message
-	count            int
+	owner string
+	upTo  time.Time
+	holds []*message.Message
+	count int
 }
 
-// Notify tells a batch of owners of their new holds. Notices cost no units and are not stored.
+// Notify tells a batch of owners of their new holds. The mail costs no units and is not stored.
 func (s *Service) Notify(ctx context.Context) (more bool, err error) {
-	accounts, err := db.All(ctx, s.DB, db.Column[string],
-		`SELECT id FROM accounts WHERE id IN (SELECT account_id FROM notices) AND `+ownerIsDueATurn+` LIMIT $1`, ownersPerRound)
+	// Notices pile up while the relay is down, so this steps from one account's to the next's.
+	accounts, err := db.All(ctx, s.DB, db.Column[string], `WITH RECURSIVE untold (id) AS (
+			SELECT MIN(account_id) FROM notices
+			UNION ALL SELECT (SELECT MIN(account_id) FROM notices WHERE account_id > untold.id) FROM untold WHERE id IS NOT NULL)
+		SELECT id FROM untold WHERE (SELECT `+ownerIsDueATurn+` FROM accounts WHERE accounts.id = untold.id) LIMIT $1`, ownersPerRound)
 	for _, accountID := range accounts {
 		err = errors.Join(err, s.notify(ctx, accountID))
 	}
@@ -62,16 +64,25 @@ func (s *Service) notify(ctx context.Context, accountID string) error {
 	return s.DB.Exec(ctx, `DELETE FROM notices WHERE account_id = $1 AND created_at <= $2`, accountID, n.upTo)
 }
 
-// takeTurn returns the account's notice, unless another server has just taken it.
+// takeTurn returns the account's notice, which has no owner if another server has just taken it.
 func (s *Service) takeTurn(ctx context.Context, accountID string) (n notice, err error) {
 	err = s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, b *quota.Book) error {
-		n = notice{accountID: accountID, upTo: b.Now}
-		b.Tx.Load(func(row db.Row) error { return row.Scan(&n.owner) },
+		n = notice{upTo: b.Now}
+		return b.Tx.Query(ctx, func(row db.Row) error { return row.Scan(&n.owner) },
 			`UPDATE accounts SET notice_at = $2 WHERE id = $1 AND `+ownerIsDueATurn+` RETURNING email`, accountID, b.Now.Add(noticeInterval))
-		b.Tx.Load(func(row db.Row) error { return row.Scan(&n.count) }, `SELECT COUNT(*) FROM messages WHERE account_id = $1 AND `+stillHeld, accountID)
-		n.holds, err = message.Select(ctx, b.Tx, `account_id = $1 AND `+stillHeld+` ORDER BY created_at, id LIMIT $2`, accountID, holdsPerNotice)
-		return err
 	})
+	if err != nil || n.owner == "" {
+		return n, err
+	}
+	// The subquery keeps the planner from reading the holds of which the owner knows already.
+	ids, err := db.All(ctx, s.DB, db.Column[string], `SELECT message_id FROM notices WHERE account_id = $1 AND created_at <= $2
+		AND (SELECT stage = 'held' AND due_at IS NOT NULL FROM messages WHERE id = notices.message_id) ORDER BY created_at, message_id`, accountID, n.upTo)
+	if err != nil {
+		return n, err
+	}
+	first := ids[:min(len(ids), holdsPerNotice)]
+	n.holds, err = message.Select(ctx, s.DB, `id = ANY($1) AND stage || '' = 'held' ORDER BY created_at, id`, first)
+	n.count = len(n.holds) + len(ids) - len(first)
 	return n, err
 }
 
