@@ -71,6 +71,36 @@ func TestEveryChangeHasItsEvent(t *testing.T) {
 	})
 }
 
+func TestEventsAreFoundByTime(t *testing.T) {
+	each(t, usual, func(_ *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		hour := func(n int) time.Time { return midMonth.Add(time.Duration(n) * time.Hour) }
+		at := func(n int) string { return hour(n).Format(time.RFC3339) }
+		list := func(query string) Response { return agent.Get("/v1/events?" + query).Want(200) }
+		suppress := func(when time.Time) {
+			g.Freeze(when)
+			agent.Post(agent.Path+"/suppressions", J{"address": g.Unique("a") + "@outside.test"}).Want(200)
+		}
+		list("since=" + at(0)).Items(0)
+		for n := range 7 {
+			suppress(hour(n))
+		}
+		for n := range 8 {
+			list("since=" + at(n)).Items(7 - n)
+			list("until=" + at(n)).Items(n)
+		}
+		period := "limit=2&since=" + at(2) + "&until=" + at(5)
+		first := list(period).Is("items.*.created_at", []string{at(4), at(3)})
+		list(period+"&cursor="+first.Str("next_cursor")).Is("items.*.created_at", []string{at(2)})
+
+		for range 8 {
+			suppress(hour(6).Add(-time.Second)) // the clock has been set back
+		}
+		list("since=" + at(6)).Items(1)
+		list("until=" + at(6)).Items(14)
+	})
+}
+
 func TestEachThresholdIsReportedOnceAPeriod(t *testing.T) {
 	each(t, usual, func(t *testing.T, g *Gateway) {
 		g.Relay.OnRcpt(func(string) string { return "550 5.1.1 no" }) // so the units are taken, freed and taken again

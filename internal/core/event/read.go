@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,11 @@ import (
 // Retention is how long events and the record of their deliveries are kept.
 const Retention = 30 * 24 * time.Hour
 
-const pruneBatch = 1000
+const (
+	pruneBatch = 1000
+	// clockSlack is how far the database's clock may be set back without hiding events from a period.
+	clockSlack = time.Minute
+)
 
 // Service holds the operations that read events.
 type Service struct{ DB *db.DB }
@@ -121,13 +126,60 @@ func (s *Service) List(ctx context.Context, owner access.Owner, filter Filter, r
 			conditions += " AND " + equal[0] + " = " + args.Add(equal[1])
 		}
 	}
+	before := int64(math.MaxInt64)
+	if filter.Period != (page.Period{}) {
+		first, end, err := s.numbersIn(ctx, owner.AccountID, filter.Period)
+		if err != nil {
+			return none, err
+		}
+		conditions += " AND number >= " + args.Add(first)
+		before = min(before, end)
+	}
 	if window.After != nil {
 		_, number := ParseID(window.After.Key)
-		conditions += " AND number < " + args.Add(number)
+		before = min(before, number)
 	}
+	conditions += " AND number < " + args.Add(before)
 	conditions += ` AND created_at >= (SELECT now FROM clock) - $2 ORDER BY number DESC LIMIT ` + args.Add(window.Rows())
 	events, err := Select(ctx, s.DB, conditions, args...)
 	return page.Cut(window, events, func(e Event) page.Position { return page.Position{Key: e.ID} }), err
+}
+
+// numbersIn returns the numbers, from first and before end, among which a period's events lie.
+func (s *Service) numbersIn(ctx context.Context, accountID string, period page.Period) (first, end int64, err error) {
+	last, err := db.One(ctx, s.DB, db.Column[int64], `SELECT COALESCE(MAX(number), 0) FROM events WHERE account_id = $1`, accountID)
+	end = last + 1
+	if err == nil && period.Since != "" {
+		first, err = s.firstAt(ctx, accountID, period.Since, -clockSlack, end)
+	}
+	if err == nil && period.Until != "" {
+		end, err = s.firstAt(ctx, accountID, period.Until, clockSlack, end)
+	}
+	return first, end, err
+}
+
+// firstAt bisects for the first number whose event is no older than a time plus an offset. Times
+// rise with numbers, which spares every write an index of them.
+func (s *Service) firstAt(ctx context.Context, accountID, at string, offset time.Duration, end int64) (int64, error) {
+	var low int64
+	for low < end {
+		middle := low + (end-low)/2
+		args := db.Args{accountID, middle, offset}
+		reached, err := page.Period{Since: at}.SQL(&args, "created_at - $3")
+		if err != nil {
+			return 0, err
+		}
+		found, err := db.All(ctx, s.DB, db.Column[int64], `SELECT number FROM events WHERE account_id = $1 AND number = $2`+reached, args...)
+		if err != nil {
+			return 0, err
+		}
+		if len(found) > 0 {
+			end = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low, nil
 }
 
 // Prune deletes a batch of the events that have outlived their retention.
