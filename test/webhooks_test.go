@@ -177,6 +177,17 @@ func TestASlowEndpointDelaysOnlyItselfAndACrashLosesNoEvent(t *testing.T) {
 	})
 }
 
+func TestAWebhookFiltersOnlyByConversationsThatCanExist(t *testing.T) {
+	each(t, withWebhooks, func(t *testing.T, g *Gateway) {
+		account, url := g.NewAccount(nil), newReceiver(t).url
+		create := func(conversationID string) Response {
+			return account.Post("/v1/webhooks", J{"url": url, "events": []string{"email.sent"}, "filters": J{"conversation_ids": []string{conversationID}}})
+		}
+		create(strings.Repeat("é", 200)).Want(201)
+		create(strings.Repeat("e", 201)).Refused(400, "invalid_request")
+	})
+}
+
 func TestTheWebhookCapIsExact(t *testing.T) {
 	each(t, withWebhooks, func(t *testing.T, g *Gateway) {
 		account, body := g.NewAccount(J{"max_webhooks": 2}), J{"url": newReceiver(t).url, "events": []string{"email.sent"}}

@@ -187,7 +187,8 @@ func (c courier) record(b *quota.Book, lease string, call *call) {
 	b.Count(func(set *metrics.Set) { set.WebhookCall(status) })
 	if status == failed {
 		b.Tx.Exec(`UPDATE webhooks SET enabled = FALSE, auto_disabled_at = $2 WHERE id = $1 AND enabled AND COALESCE(last_delivered_at, 0) < $3
-			AND (SELECT COUNT(*) FROM webhook_deliveries WHERE webhook_id = $1 AND status = 'failed' AND last_attempt_at >= $3) >= $4`,
-			c.webhookID, b.Now, b.Now.Add(-failureWindow), failuresToDisable)
+			AND (SELECT last_attempt_at FROM webhook_deliveries WHERE webhook_id = $1 AND status = 'failed'
+				ORDER BY last_attempt_at DESC LIMIT 1 OFFSET $4) >= $3`,
+			c.webhookID, b.Now, b.Now.Add(-failureWindow), failuresToDisable-1)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
@@ -25,9 +26,10 @@ import (
 )
 
 const (
-	maxFilterEntries = 50
-	rotationOverlap  = 24 * time.Hour
-	cooldown         = 5 * time.Minute
+	maxFilterEntries        = 50
+	maxConversationIDLength = 200
+	rotationOverlap         = 24 * time.Hour
+	cooldown                = 5 * time.Minute
 )
 
 // Service holds the operations on webhooks.
@@ -161,8 +163,8 @@ func checkFilters(ctx context.Context, q db.Querier, owner access.Owner, typed e
 		return filters, fault.Invalid("body.filters.labels", "%.80q is not a label", *invalid)
 	}
 	for _, conversationID := range typed.ConversationIDs {
-		if conversationID = strings.TrimSpace(conversationID); conversationID == "" || len(conversationID) > 800 {
-			return filters, fault.Invalid("body.filters.conversation_ids", "a conversation's id has 1 to 200 characters")
+		if conversationID = strings.TrimSpace(conversationID); conversationID == "" || utf8.RuneCountInString(conversationID) > maxConversationIDLength {
+			return filters, fault.Invalid("body.filters.conversation_ids", "a conversation's id has 1 to %d characters", maxConversationIDLength)
 		}
 		filters.ConversationIDs = append(filters.ConversationIDs, conversationID)
 	}
