@@ -65,3 +65,9 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller) (Overview,
 		},
 	}, err
 }
+
+// Limits returns every cap in force on the owner's account.
+func (s *Service) Limits(ctx context.Context, owner access.Owner) (quota.Limits, error) {
+	account, err := get(ctx, s.DB, owner.AccountID)
+	return account.Limits, err
+}

@@ -17,7 +17,6 @@ import (
 
 const (
 	keysPerCheck   = 20
-	maxCachedKeys  = 1024
 	maxRecheckWait = 6 * time.Hour
 )
 
@@ -49,10 +48,6 @@ const keyColumns = `COALESCE(k.id, ''), COALESCE(k.selector, ''), COALESCE(k.rec
 func (k *dkimKey) fields() []any {
 	return []any{&k.id, &k.selector, &k.record, &k.status, &k.seen, &k.checkedAt}
 }
-
-// SigningKeyOfAgent is SQL for the id of the key that signs messages.agent_id's mail; empty if none does.
-const SigningKeyOfAgent = `COALESCE((SELECT k.id FROM agents a JOIN dkim_keys k ON k.domain = a.registered_domain
-	AND k.account_id IN ('', a.account_id) AND k.status = 'verified' WHERE a.id = messages.agent_id LIMIT 1), '')`
 
 func (c claim) keyName() string { return c.key.selector + "._domainkey." + c.name }
 
@@ -159,61 +154,11 @@ func (s *Service) recheckKey(ctx context.Context, c claim) error {
 		return err
 	}
 	seen, dnsFailure := s.lookForKey(ctx, c)
-	if dnsFailure == nil { // which says nothing about the key
+	if dnsFailure == nil { // a failed lookup says nothing about the key
 		_, err = s.update(ctx, c, func(_ context.Context, b *quota.Book, c *claim) error {
 			noteKey(b, c, seen)
 			return nil
 		})
 	}
 	return err
-}
-
-type signer struct {
-	key              *auth.Key
-	domain, selector string
-}
-
-// signerCache holds parsed keys, which never change.
-type signerCache struct {
-	mu   sync.Mutex
-	byID map[string]signer
-}
-
-func (c *signerCache) get(ctx context.Context, q db.Querier, keyID string) (signer, error) {
-	c.mu.Lock()
-	cached, ok := c.byID[keyID]
-	c.mu.Unlock()
-	if ok {
-		return cached, nil
-	}
-	loaded, err := db.One(ctx, q, func(row db.Row) (s signer, err error) {
-		var private []byte
-		if err = row.Scan(&s.domain, &s.selector, &private); err == nil {
-			s.key, err = auth.ParseKey(private)
-		}
-		return s, err
-	}, `SELECT domain, selector, private_key FROM dkim_keys WHERE id = $1`, keyID)
-	if err != nil {
-		return signer{}, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byID == nil || len(c.byID) >= maxCachedKeys {
-		c.byID = map[string]signer{}
-	}
-	c.byID[keyID] = loaded
-	return loaded, nil
-}
-
-// Sign returns a message with the signature of a key in front. Without a key it is unchanged.
-func (s *Service) Sign(ctx context.Context, keyID string, raw []byte) ([]byte, error) {
-	if keyID == "" {
-		return raw, nil
-	}
-	signer, err := s.signers.get(ctx, s.DB, keyID)
-	if err != nil {
-		return nil, err
-	}
-	header, err := signer.key.Sign(raw, signer.domain, signer.selector)
-	return slices.Concat(header, raw), err
 }

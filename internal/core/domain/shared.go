@@ -31,14 +31,3 @@ func (s *Service) Shared(ctx context.Context, _ access.Operator) (Domain, error)
 	}
 	return s.view(c), err
 }
-
-// SignAsServer signs the server's own mail with the shared domain's key, if that is in DNS.
-func (s *Service) SignAsServer(ctx context.Context, raw []byte) ([]byte, error) {
-	var keyID string
-	err := s.DB.Query(ctx, func(row db.Row) error { return row.Scan(&keyID) },
-		`SELECT id FROM dkim_keys WHERE domain = $1 AND account_id = '' AND status = $2`, s.SharedDomain, sendingVerified)
-	if err != nil {
-		return nil, err
-	}
-	return s.Sign(ctx, keyID, raw)
-}

@@ -1,4 +1,4 @@
-// Package protection is an agent's gates: whom it may write to and hear from, and what happens otherwise.
+// Package protection is an agent's gates and scans: what mail may pass, and what happens to the rest.
 package protection
 
 import (

@@ -1,22 +1,18 @@
 // Package review lets an account's owner decide on held messages.
 //
 // Approving, rejecting and expiring all read the message under its account's lock and act only
-// while it is held, so of any that race exactly one wins. Only an account key reaches them.
+// while it is held, so of any that race exactly one wins. No agent key reaches them.
 package review
 
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/seal"
 
 	"github.com/postmeter/postmeter/internal/core/access"
-	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
-	"github.com/postmeter/postmeter/internal/core/idempotency"
-	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/page"
@@ -79,117 +75,17 @@ func (s *Service) Get(ctx context.Context, owner access.Owner, reviewID string) 
 	return message.Whole(ctx, s.DB, m)
 }
 
-// hold is a held message and its agent, under the account's lock.
-type hold struct {
-	*message.Message
-	agent *agent.Current
-}
-
-func (s *Service) decide(ctx context.Context, m *message.Message, decision func(context.Context, *quota.Book, hold) error) error {
-	var h hold
-	return s.Ledger.Alone(ctx, quota.Op{
-		Scopes: []quota.Scope{m.Scope()},
-		Load:   func(tx *db.Tx) { h = hold{message.Lock(tx, m.AccountID, m.ID), agent.Load(tx, m.AgentID)} },
-		Apply: func(ctx context.Context, b *quota.Book) error {
-			if h.ID == "" || !h.agent.Live() {
-				return errNoReview()
-			}
-			return decision(ctx, b, h)
-		},
-	})
-}
-
-func requirePending(m *message.Message) error {
-	if m.Stage != message.Held {
-		return fault.MessageNotPending.New("this review has already been decided: it is %s", m.Review.Status)
-	}
-	return nil
-}
-
-// Approve releases a held message, with any edits. If a cap refuses it, it stays held.
-func (s *Service) Approve(ctx context.Context, owner access.Owner, reviewID string, edits outbound.Edits, once idempotency.Key) (result outbound.SendResult, err error) {
+// Inspect returns a message that is or was held, with its bytes and attachments.
+func (s *Service) Inspect(ctx context.Context, owner access.Owner, reviewID string) (message.Opened, error) {
 	m, err := s.find(ctx, owner, reviewID)
 	if err != nil {
-		return result, err
+		return message.Opened{}, err
 	}
-	var let release
-	if err = requirePending(m); err == nil {
-		let, err = s.prepare(ctx, m, edits)
-	}
-	if fault.IsRefusal(err) {
-		err = once.ReplayOr(ctx, s.DB, owner.AccountID, &result, err)
-		return result, err
-	}
-	if err != nil {
-		return result, err
-	}
-	err = s.decide(ctx, m, func(ctx context.Context, b *quota.Book, h hold) error {
-		claim := once.Load(b.Tx, owner.AccountID)
-		if err := b.Tx.Flush(ctx); err != nil {
-			return err
-		}
-		return claim.Do(b.Now, &result, func() error {
-			if err := requirePending(h.Message); err != nil {
-				return err
-			}
-			if !h.GiveUpAt.After(b.Now) && !h.agent.Protection.Holds.ApprovesOnExpiry() {
-				return fault.MessageNotPending.New("this review has expired")
-			}
-			result, err = let(ctx, b, h, message.Approved)
-			return err
-		})
-	})
-	return result, err
+	return message.Open(ctx, s.DB, m)
 }
 
-// release lets a hold go, under its lock.
-type release func(context.Context, *quota.Book, hold, message.ReviewStatus) (outbound.SendResult, error)
-
-// prepare does the part of approving that needs no lock.
-func (s *Service) prepare(ctx context.Context, m *message.Message, edits outbound.Edits) (release, error) {
-	if m.Box == message.Outbound {
-		prepared, err := s.Outbound.Revise(ctx, m, edits)
-		return func(ctx context.Context, b *quota.Book, h hold, status message.ReviewStatus) (outbound.SendResult, error) {
-			err := outbound.Release(ctx, b, h.agent, h.Message, prepared, status)
-			return outbound.ResultOf(h.Message), err
-		}, err
-	}
-	if !edits.IsEmpty() {
-		return nil, fault.Invalid("body", "inbound mail cannot be edited")
-	}
-	facts, err := message.FactsOf(ctx, s.DB, m.ID)
-	return func(ctx context.Context, b *quota.Book, h hold, status message.ReviewStatus) (outbound.SendResult, error) {
-		if status == message.Approved {
-			status = message.Released
-		}
-		return outbound.SendResult{Status: string(status), MessageID: h.ID}, inbound.Release(ctx, b, h.Message, facts, status)
-	}, err
-}
-
-// RejectRequest declines a held message.
-type RejectRequest struct {
-	Reason string `json:"reason,omitempty" maxLength:"2000"`
-}
-
-// RejectResult answers a rejection.
-type RejectResult struct {
-	MessageID       string               `json:"message_id"`
-	Status          message.ReviewStatus `json:"status"`
-	RejectionReason string               `json:"rejection_reason,omitempty"`
-}
-
-// Reject ends a hold without sending. The draft stays until it is purged.
-func (s *Service) Reject(ctx context.Context, owner access.Owner, reviewID string, request RejectRequest) (RejectResult, error) {
-	m, err := s.find(ctx, owner, reviewID)
-	if err != nil {
-		return RejectResult{}, err
-	}
-	reason := strings.TrimSpace(request.Reason)
-	return RejectResult{m.ID, message.Rejected, reason}, s.decide(ctx, m, func(_ context.Context, b *quota.Book, h hold) error {
-		if err := requirePending(h.Message); err != nil {
-			return err
-		}
-		message.Reject(b, h.Message, message.Rejected, reason)
-		return nil
-	})
+// Waiting counts the messages that List would return.
+func (s *Service) Waiting(ctx context.Context, owner access.Owner) (int64, error) {
+	return db.One(ctx, s.DB, db.Column[int64],
+		`SELECT COUNT(*) FROM messages WHERE account_id = $1 AND stage = 'held' AND `+message.AgentIsLive, owner.AccountID)
 }

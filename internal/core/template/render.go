@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -40,7 +41,7 @@ func (c Content) render(values stencil.Values) (rendered Content, names []string
 			*part.into, err = parsed.Render(values, part.name == "html")
 		}
 		if err == nil && part.name == "subject" && (strings.ContainsAny(rendered.Subject, "\r\n") || utf8.RuneCountInString(rendered.Subject) > maxSubjectLength) {
-			err = errors.New("a subject has at most 2000 characters and no line break (CR or LF)")
+			err = fmt.Errorf("a subject has at most %d characters and no line break (CR or LF)", maxSubjectLength)
 		}
 		if err != nil {
 			problems = append(problems, PartError{part.name, err.Error()})

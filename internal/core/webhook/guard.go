@@ -19,8 +19,8 @@ const lookupTimeout = 8 * time.Second
 
 var errPrivateTarget = errors.New("the host resolves to an address that is not public")
 
-// notPublic are the ranges of IANA's special-purpose registries that netip has no test for, and the
-// IPv6 ranges that carry an IPv4 address inside.
+// notPublic are the ranges that networks use internally and netip has no test for, and the IPv6
+// ranges that carry an IPv4 address inside.
 var notPublic = []netip.Prefix{
 	netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("192.0.0.0/24"),
 	netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
