@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,14 +26,31 @@ import (
 const bodyTimeout = 2 * time.Minute
 
 type endpoint struct {
-	rest      http.Handler
-	intake    *intake.Budget
-	transport http.Handler
+	rest   http.Handler
+	intake *intake.Budget
+
+	mu    sync.Mutex
+	built http.Handler
 }
 
 // Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to rest, the API.
-func Mount(ctx context.Context, rest http.Handler, budget *intake.Budget) (http.Handler, error) {
-	doc, err := fetchDocument(context.WithoutCancel(ctx), client.InProcess(rest, ""))
+func Mount(_ context.Context, rest http.Handler, budget *intake.Budget) (http.Handler, error) {
+	return &endpoint{rest: rest, intake: budget}, nil
+}
+
+// transport derives the tools at the first call, since they take megabytes that many servers never
+// need. A failure is not kept: a busy API may refuse to give its document.
+func (e *endpoint) transport(ctx context.Context) (_ http.Handler, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.built == nil {
+		e.built, err = newTransport(ctx, e.rest)
+	}
+	return e.built, err
+}
+
+func newTransport(ctx context.Context, rest http.Handler) (http.Handler, error) {
+	doc, err := fetchDocument(ctx, client.InProcess(rest, ""))
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +61,11 @@ func Mount(ctx context.Context, rest http.Handler, budget *intake.Budget) (http.
 		}
 	}
 	byScope := func(r *http.Request) *sdk.Server { return servers[r.Context().Value(callerKey{}).(*caller).scope] }
-	return &endpoint{rest, budget, sdk.NewStreamableHTTPHandler(byScope, &sdk.StreamableHTTPOptions{
+	return sdk.NewStreamableHTTPHandler(byScope, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes,
 		// A rebound DNS name gains a page nothing without a key, and the check would refuse a local reverse proxy.
 		DisableLocalhostProtection: true,
-	})}, nil
+	}), nil
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -65,6 +83,11 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, client.Describe(err))
 		return
 	}
+	transport, err := e.transport(r.Context())
+	if err != nil {
+		refuse(w, client.Describe(err))
+		return
+	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // if the client has gone, the read says so
 	body, release, err := e.intake.Read(r.Body, maxRequestBytes)
 	defer release()
@@ -78,7 +101,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.Header.Set("Accept", "application/json, text/event-stream") // the SDK demands both, but answers are plain JSON
-	e.transport.ServeHTTP(w, r)
+	transport.ServeHTTP(w, r)
 }
 
 func unreadable(err error) client.Refusal {
