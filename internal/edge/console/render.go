@@ -29,7 +29,15 @@ type frame struct {
 	problemShown bool
 }
 
+func parseTemplates() (*template.Template, error) {
+	return template.New("").Funcs(templateFuncs()).ParseFS(files, "templates/*.html")
+}
+
 func (s *server) render(v *visit, shown screen, result outcome) error {
+	templates, err := s.templates()
+	if err != nil {
+		return err
+	}
 	f := &frame{screen: shown, visit: v, Notice: v.takeNotice(), Secret: result.secret}
 	if result.secret != nil {
 		f.Address = result.to
@@ -42,11 +50,11 @@ func (s *server) render(v *visit, shown screen, result outcome) error {
 	}
 	// The content comes first, so that the layout knows whether a form in it has shown the problem.
 	var content, whole bytes.Buffer
-	if err := s.templates.ExecuteTemplate(&content, shown.template, f); err != nil {
+	if err := templates.ExecuteTemplate(&content, shown.template, f); err != nil {
 		return err
 	}
 	f.Content = template.HTML(content.String()) //nolint:gosec // html/template has just escaped it
-	if err := s.templates.ExecuteTemplate(&whole, "layout", f); err != nil {
+	if err := templates.ExecuteTemplate(&whole, "layout", f); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")

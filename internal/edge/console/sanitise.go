@@ -55,7 +55,7 @@ func newSanitiser() *bluemonday.Policy {
 // frameDocument returns a message's HTML with nothing in it that runs or fetches.
 func (s *server) frameDocument(mail *parse.Mail) []byte {
 	document, room := bytes.NewBufferString(frameHead), maxEmbeddedBytes
-	for tokens := html.NewTokenizer(strings.NewReader(s.sanitiser.Sanitize(mail.HTML))); tokens.Next() != html.ErrorToken; {
+	for tokens := html.NewTokenizer(strings.NewReader(s.sanitiser().Sanitize(mail.HTML))); tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
 		for i, attribute := range token.Attr {
 			if contentID, attached := strings.CutPrefix(attribute.Val, "cid:"); attached && attribute.Key == "src" {

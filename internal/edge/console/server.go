@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/microcosm-cc/bluemonday"
@@ -44,20 +45,20 @@ type Config struct {
 
 type server struct {
 	Config
-	mux       *http.ServeMux
-	next      http.Handler
-	sections  map[string]bool // the first segments of the console's paths
-	origins   *http.CrossOriginProtection
-	templates *template.Template
-	sanitiser *bluemonday.Policy
+	mux      *http.ServeMux
+	next     http.Handler
+	sections map[string]bool // the first segments of the console's paths
+	origins  *http.CrossOriginProtection
+	// These are built at their first use, so that a server whose console nobody opens stays small.
+	templates func() (*template.Template, error)
+	sanitiser func() *bluemonday.Policy
 }
 
 // New returns a handler that serves the console's paths and passes all others to next.
 func New(cfg Config, next http.Handler) http.Handler {
 	s := &server{
 		Config: cfg, mux: http.NewServeMux(), next: next, sections: map[string]bool{}, origins: http.NewCrossOriginProtection(),
-		templates: template.Must(template.New("").Funcs(templateFuncs()).ParseFS(files, "templates/*.html")),
-		sanitiser: newSanitiser(),
+		templates: sync.OnceValues(parseTemplates), sanitiser: sync.OnceValue(newSanitiser),
 	}
 	// A proxy may rewrite Host, against which the Origin of an older browser is checked.
 	if public, err := url.Parse(cfg.PublicURL); err == nil {
