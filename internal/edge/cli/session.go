@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/page"
 	"github.com/postmeter/postmeter/internal/edge/client"
-	"github.com/postmeter/postmeter/internal/edge/mcp"
 )
 
 // session is what a command that calls the API runs with.
@@ -87,27 +85,4 @@ func (a asAgent) address(ctx context.Context, s *session) (string, error) {
 		return "", misuse("the account has several agents; choose one with --agent or POSTMETER_AGENT")
 	}
 	return agents.Items[0].Email, nil
-}
-
-func get(path ...string) client.Request   { return client.To(http.MethodGet, path...) }
-func post(path ...string) client.Request  { return client.To(http.MethodPost, path...) }
-func put(path ...string) client.Request   { return client.To(http.MethodPut, path...) }
-func patch(path ...string) client.Request { return client.To(http.MethodPatch, path...) }
-
-func remove(path ...string) client.Request {
-	return client.To(http.MethodDelete, path...).Where("confirm", "DELETE")
-}
-
-// when returns text if a flag is set, for a query parameter that is otherwise left out.
-func when(set bool, text string) string {
-	if set {
-		return text
-	}
-	return ""
-}
-
-type mcpCommand struct{ keyed }
-
-func (c *mcpCommand) Run(ctx context.Context, s *session) error {
-	return mcp.ServeStdio(ctx, s.api, s.in, s.out, func(err error) { s.note("%v", err) })
 }

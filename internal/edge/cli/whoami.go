@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/postmeter/postmeter/internal/core/account"
+)
+
+type whoamiCommand struct{ keyed }
+
+func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "account"), func(p *sheet, o account.Overview) {
+		p.field("Account", o.User.ID)
+		p.field("Owner", o.User.Email)
+		p.field("Plan", o.PlanCode)
+		p.field("Key scope", string(o.Scope))
+		p.field("Agent", o.AgentEmail)
+		p.line("")
+		p.row("RESOURCE", "USED", "CAP")
+		p.row("agents", number(o.Usage.Agents), capText(&o.Limits.MaxAgents))
+		p.row("domains", number(o.Usage.Domains), capText(&o.Limits.MaxDomains))
+		p.row("messages_day", number(o.Usage.MessagesDay), capText(o.Limits.MaxMessagesDay))
+		p.row("messages_month", number(o.Usage.MessagesMonth), capText(&o.Limits.MaxMessagesMonth))
+		p.row("storage_bytes", number(o.Usage.StorageBytes), capText(&o.Limits.MaxStorageBytes))
+	})
+}
