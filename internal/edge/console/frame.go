@@ -1,0 +1,140 @@
+package console
+
+import (
+	"html/template"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/core/id"
+)
+
+// frame is what every template is given.
+type frame struct {
+	screen
+	visit *visit
+	// Role is "account", "operator" or, before signing in, empty.
+	Role    string
+	Waiting int64 // messages held for review
+	Notice  string
+	Secret  *secret
+	// Address is where the page can be fetched again, if it answers a form.
+	Address string
+	Content template.HTML
+
+	problemShown bool
+}
+
+// guard is the hidden part of a form, with the refusal if that form was the one refused.
+type guard struct {
+	Name, Token string
+	Problem     *problemView
+}
+
+// Form returns the guard of the form with this name.
+func (f *frame) Form(name string) guard {
+	g := guard{Name: name, Token: f.visit.session.FormToken}
+	if f.Refused(name) {
+		g.Problem = f.Problem()
+	}
+	return g
+}
+
+// Button returns the guard of a form that is only a button, whose refusal tops the page.
+func (f *frame) Button() guard { return guard{Token: f.visit.session.FormToken} }
+
+// Refused reports whether the form with this name is being shown again.
+func (f *frame) Refused(name string) bool {
+	return f.visit.problem != nil && f.visit.form.text("form") == name
+}
+
+// Typed returns what a refused form had in a field, or else the stored value.
+func (f *frame) Typed(name, stored string) string {
+	if f.visit.problem != nil && f.visit.form.values.Has(name) {
+		return f.visit.form.prose(name)
+	}
+	return stored
+}
+
+// Ticked is Typed for a checkbox, which is not posted at all when it is clear.
+func (f *frame) Ticked(formName, name, value string, stored bool) bool {
+	if f.Refused(formName) {
+		return slices.Contains(f.visit.form.values[name], value)
+	}
+	return stored
+}
+
+type option struct {
+	Value, Label string
+	Selected     bool
+}
+
+// Options returns those of a select. Each choice is written "value=Label".
+func (f *frame) Options(name, stored string, choices ...string) []option {
+	options := make([]option, len(choices))
+	for i, choice := range choices {
+		value, label, _ := strings.Cut(choice, "=")
+		options[i] = option{value, label, value == f.Typed(name, stored)}
+	}
+	return options
+}
+
+// Once returns a value that tells this showing of a form from any other.
+func (f *frame) Once() string { return f.Typed("once", id.Secret(16)) }
+
+// Theme returns the one that the person has chosen over the system's, if any.
+func (f *frame) Theme() string { return f.visit.cookie(themeCookie) }
+
+// Query returns a parameter of the page's address.
+func (f *frame) Query(name string) string { return f.visit.query(name) }
+
+type pager struct{ First, Next string }
+
+// Pager returns the links to the first and the next page of the list at path.
+func (f *frame) Pager(path string, cursor *string) (links pager) {
+	query := f.visit.r.URL.Query()
+	if query.Has("cursor") {
+		query.Del("cursor")
+		links.First = (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+	}
+	if cursor != nil {
+		query.Set("cursor", *cursor)
+		links.Next = (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+	}
+	return links
+}
+
+type navLink struct {
+	Path, Label, Icon string
+	Current           bool
+}
+
+// Navigation returns the sections that the sign-in may visit.
+func (f *frame) Navigation() []navLink {
+	links := []navLink{
+		{Path: "/", Label: "Overview", Icon: "gauge"},
+		{Path: "/inbox", Label: "Inboxes", Icon: "inbox"},
+		{Path: "/reviews", Label: "Review", Icon: "review"},
+		{Path: "/scheduled", Label: "Scheduled", Icon: "clock"},
+		{Path: "/agents", Label: "Agents", Icon: "agent"},
+		{Path: "/domains", Label: "Domains", Icon: "globe"},
+		{Path: "/keys", Label: "API keys", Icon: "key"},
+		{Path: "/webhooks", Label: "Webhooks", Icon: "bolt"},
+		{Path: "/suppressions", Label: "Suppressions", Icon: "block"},
+	}
+	if f.Role == "operator" {
+		links = []navLink{
+			{Path: "/operator", Label: "Queue", Icon: "gauge"},
+			{Path: "/operator/accounts", Label: "Accounts", Icon: "agent"},
+			{Path: "/operator/plans", Label: "Plans", Icon: "layers"},
+			{Path: "/operator/audit", Label: "Audit", Icon: "review"},
+		}
+	}
+	for i, link := range slices.Backward(links) {
+		if strings.HasPrefix(f.visit.r.URL.Path+"/", link.Path+"/") || f.visit.r.URL.Path == link.Path {
+			links[i].Current = true
+			break
+		}
+	}
+	return links
+}
