@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -81,9 +82,7 @@ func (r Request) With(body any) Request {
 // Where returns the request with a query parameter set, unless the value is empty.
 func (r Request) Where(name, value string) Request {
 	query := url.Values{}
-	for name, values := range r.Query {
-		query[name] = values
-	}
+	maps.Copy(query, r.Query)
 	if value != "" {
 		query.Set(name, value)
 	}

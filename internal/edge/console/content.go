@@ -18,6 +18,9 @@ import (
 const framePolicy = "sandbox allow-same-origin allow-popups allow-popups-to-escape-sandbox; default-src 'none'; " +
 	"style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 
+// inertPolicy is for a stranger's bytes that are not to be rendered at all.
+const inertPolicy = "sandbox; default-src 'none'"
+
 // routeContent serves a message's HTML, source and attachments below its page.
 func (s *server) routeContent(path string, open func(*visit, access.Owner) (message.Opened, error)) {
 	serve := func(suffix string, write func(*visit, message.Opened) error) {
@@ -38,7 +41,7 @@ func (s *server) routeContent(path string, open func(*visit, access.Owner) (mess
 		if v.r.URL.Query().Has("download") {
 			return v.serveFile(m.ID+".eml", m.Raw)
 		}
-		return v.serveBytes("text/plain; charset=utf-8", "sandbox; default-src 'none'", m.Raw)
+		return v.serveBytes("text/plain; charset=utf-8", inertPolicy, m.Raw)
 	})
 	serve("/attachments/{index}", func(v *visit, m message.Opened) error {
 		index, err := strconv.Atoi(v.path("index"))
@@ -53,7 +56,7 @@ func (s *server) routeContent(path string, open func(*visit, access.Owner) (mess
 // serveFile offers a stranger's file in such a way that it can never act in this origin.
 func (v *visit) serveFile(name string, data []byte) error {
 	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	return v.serveBytes("application/octet-stream", "sandbox; default-src 'none'", data)
+	return v.serveBytes("application/octet-stream", inertPolicy, data)
 }
 
 func (v *visit) serveBytes(contentType, policy string, data []byte) error {

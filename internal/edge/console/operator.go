@@ -18,7 +18,7 @@ func (s *server) routeOperator() {
 	post(s, "/operator/accounts/{id}/key", s.account, s.replaceKey)
 	post(s, "/operator/accounts/{id}/vouch", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		_, err := s.Domains.Vouch(v.ctx(), op, v.form.text("domain"), v.path("id"))
-		return goTo("/operator/accounts/"+v.path("id"), "The domain is verified."), err
+		return goTo(accountPath(v), "The domain is verified."), err
 	})
 	s.routePlans()
 	get(s, "/operator/audit", s.audit)
@@ -27,6 +27,8 @@ func (s *server) routeOperator() {
 		return goTo("/operator/audit", "Repaired "+plural(int64(len(repair.Repaired)), "meter")+"."), err
 	})
 }
+
+func accountPath(v *visit) string { return "/operator/accounts/" + v.path("id") }
 
 func (s *server) queue(v *visit, op access.Operator) (screen, error) {
 	backlogs, err := s.Outbound.Backlogs(v.ctx(), op)
@@ -87,10 +89,10 @@ func (s *server) updateAccount(v *visit, op access.Operator) (outcome, error) {
 	if err = cmp.Or(err, checkBounds(request)); err == nil {
 		_, err = s.Accounts.Update(v.ctx(), op, v.path("id"), request)
 	}
-	return goTo("/operator/accounts/"+v.path("id"), "Saved. It binds from the account's next request."), err
+	return goTo(accountPath(v), "Saved. It binds from the account's next request."), err
 }
 
 func (s *server) replaceKey(v *visit, op access.Operator) (outcome, error) {
 	key, err := s.Accounts.ReplaceKey(v.ctx(), op, v.path("id"), "issued by the operator")
-	return reveal("/operator/accounts/"+v.path("id"), "The new account key", key.Key), err
+	return reveal(accountPath(v), "The new account key", key.Key), err
 }

@@ -22,7 +22,7 @@ const (
 func SignInLink(baseURL, token string) string { return baseURL + linkPath + "?token=" + token }
 
 func (s *server) routeSignIn() {
-	s.handle("GET /sign-in", func(v *visit) error { return s.render(v, screen{"sign-in", "Sign in", nil}, outcome{}) })
+	s.handle("GET /sign-in", s.showSignIn)
 	s.handle("POST /sign-in", s.signInBy(func(v *visit) (string, error) {
 		if v.form.text("key") == "" {
 			return "", fault.Unauthorized.New("enter an account key or the admin key")
@@ -33,6 +33,10 @@ func (s *server) routeSignIn() {
 	s.handle("GET "+linkPath, func(v *visit) error { return s.render(v, screen{"sign-in-link", "Sign in", nil}, outcome{}) })
 	s.handle("POST "+linkPath, s.signInBy(func(v *visit) (string, error) { return s.Sessions.Redeem(v.ctx(), v.form.text("token")) }))
 	s.handle("POST /sign-out", s.signOut)
+}
+
+func (s *server) showSignIn(v *visit) error {
+	return s.render(v, screen{"sign-in", "Sign in", nil}, outcome{})
 }
 
 func (s *server) signInBy(prove func(*visit) (token string, err error)) func(*visit) error {
@@ -46,7 +50,7 @@ func (s *server) signInBy(prove func(*visit) (token string, err error)) func(*vi
 		}
 		if err != nil {
 			v.problem = s.classify(v, err)
-			return s.render(v, screen{"sign-in", "Sign in", nil}, outcome{})
+			return s.showSignIn(v)
 		}
 		v.setCookie(sessionCookie, token, session.Lifetime)
 		return v.redirect(s.ownPath(v.form.text("next")))

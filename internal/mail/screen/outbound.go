@@ -35,9 +35,11 @@ type secret struct {
 	score          float64
 }
 
+var privateKey = secret{"private_key", "a private key", 0.99}
+
 func findSecrets(text string, found func(secret)) {
 	if hasPrivateKey(text) {
-		found(secret{"private_key", "a private key", 0.99})
+		found(privateKey)
 	}
 	if hasURLPassword(text) {
 		found(secret{"url_credentials", "a password in a connection URL", 0.75})

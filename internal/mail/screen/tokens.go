@@ -26,7 +26,7 @@ func tokenFormats() []tokenFormat {
 	own := secret{"postmeter_key", "a Postmeter key", 0.99}
 	return []tokenFormat{
 		{own, "pm_acct_ pm_agt_ pm_admin_", hexChars, 64},
-		{secret{"api_token", "a webhook signing secret", 0.9}, "whsec_", base64Chars, 24},
+		{token("a webhook signing secret"), "whsec_", base64Chars, 24},
 		{token("an AWS access key"), "AKIA", upperChars, 16},
 		{token("a GitHub token"), "ghp_ gho_ ghu_ ghs_ ghr_", alnumChars, 36},
 		{token("a GitHub token"), "github_pat_", urlChars, 60},
@@ -46,7 +46,7 @@ func tokenFormats() []tokenFormat {
 		{token("a Shopify token"), "shpat_ shpss_ shpca_", hexChars, 32},
 		{token("a Vault token"), "hvs.", urlChars, 24},
 		{token("an Azure storage key"), "AccountKey=", base64Chars, 86},
-		{secret{"private_key", "a private key", 0.99}, "AGE-SECRET-KEY-1", upperChars, 58},
+		{privateKey, "AGE-SECRET-KEY-1", upperChars, 58},
 		// These also appear in links that are meant to be shared.
 		{secret{"api_token", "a Google API key", 0.6}, "AIza", urlChars, 35},
 		{secret{"api_token", "a temporary AWS access key", 0.35}, "ASIA", upperChars, 16},

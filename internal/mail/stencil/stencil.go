@@ -4,7 +4,6 @@ package stencil
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html"
 	"regexp"
@@ -17,6 +16,9 @@ const (
 	MaxOutputBytes = 2 << 20
 	MaxDepth       = 8
 )
+
+// maxNameBytes bounds a dotted name in the data, since each repeats its parents. A longer one has no value.
+const maxNameBytes = 1024
 
 var namePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.]*$`)
 
@@ -90,7 +92,7 @@ func (v Values) add(prefix string, object map[string]json.RawMessage, depth int)
 	for key, value := range object {
 		var err error
 		switch value = bytes.TrimSpace(value); {
-		case len(value) == 0, value[0] == '[', value[0] == 'n', len(prefix)+len(key) > 1024:
+		case len(value) == 0, value[0] == '[', value[0] == 'n', len(prefix)+len(key) > maxNameBytes:
 		case value[0] == '{':
 			var inner map[string]json.RawMessage
 			if err = json.Unmarshal(value, &inner); err == nil {
@@ -121,7 +123,7 @@ func (s Stencil) Render(values Values, isHTML bool) (string, error) {
 			out.WriteString(value)
 		}
 		if out.Len() > MaxOutputBytes {
-			return "", errors.New("the result would be larger than 2 MiB")
+			return "", fmt.Errorf("the result would be larger than %d MiB", MaxOutputBytes>>20)
 		}
 	}
 	return out.String(), nil

@@ -96,7 +96,7 @@ func (s *stripper) quote(text string) (rest string) {
 	}
 	// Without an attribution, a quote that a sentence leads into is the writer's own material: a
 	// command, say, or a passage from a document.
-	isLedInto := strings.HasSuffix(s.previous, ":") || strings.HasSuffix(s.previous, "：")
+	isLedInto := endsInColon(s.previous)
 	if !s.attributed && (!s.isReply || isLedInto || s.historyFollows(rest)) {
 		s.kept = append(s.kept, block...)
 		return rest
