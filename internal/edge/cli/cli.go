@@ -14,8 +14,12 @@ import (
 	"github.com/postmeter/postmeter/internal/app"
 )
 
-type commands struct {
+type serving struct {
 	Serve serveCommand `cmd:"" help:"Run the gateway."`
+}
+
+type commands struct {
+	serving
 	operatorCommands
 
 	Whoami whoamiCommand `cmd:"" help:"Show the key's account, caps and usage."`
@@ -35,6 +39,14 @@ type commands struct {
 	MCP mcpCommand `cmd:"" name:"mcp" help:"Speak MCP on standard input and output, for a running gateway."`
 }
 
+// grammar leaves the other commands out for a server, which would hold them for as long as it runs.
+func grammar(args []string) any {
+	if len(args) > 0 && args[0] == "serve" {
+		return &serving{}
+	}
+	return &commands{}
+}
+
 // streams are where a command writes.
 type streams struct{ out, err io.Writer }
 
@@ -50,7 +62,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	parser := kong.Must(&commands{},
+	parser := kong.Must(grammar(args),
 		kong.Name("postmeter"),
 		kong.Description("An email gateway for AI agents, with exact metering."),
 		kong.PostBuild(onlyNamedEnvars),
