@@ -1,10 +1,11 @@
 package codes
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/parse/lazy"
 )
 
 // shape orders candidates from the least like a code to the most.
@@ -28,11 +29,11 @@ type candidate struct {
 }
 
 var (
-	groupedDigits = regexp.MustCompile(`^(?:\d{3}[ -]\d{3}|\d{4}[ -]\d{4}|\d\d \d\d \d\d|\d(?: \d){3,7})$`)
-	yearRange     = regexp.MustCompile(`^(?:19|20)\d\d[ -](?:19|20)\d\d$`)
-	brandedDigits = regexp.MustCompile(`^[A-Z]-(\d{5,8})$`) // the letter is not typed in
-	groupedMixed  = regexp.MustCompile(`^[A-Za-z0-9]{3,6}(?:-[A-Za-z0-9]{3,6}){1,3}$`)
-	measure       = regexp.MustCompile(`^\d+(?:[a-z]{1,7}|[KMGT]B|[AP]M|-[A-Za-z]+)$|^[A-Z]?[a-z]{3,}-?\d+$`)
+	groupedDigits = lazy.Regexp(`^(?:\d{3}[ -]\d{3}|\d{4}[ -]\d{4}|\d\d \d\d \d\d|\d(?: \d){3,7})$`)
+	yearRange     = lazy.Regexp(`^(?:19|20)\d\d[ -](?:19|20)\d\d$`)
+	brandedDigits = lazy.Regexp(`^[A-Z]-(\d{5,8})$`) // the letter is not typed in
+	groupedMixed  = lazy.Regexp(`^[A-Za-z0-9]{3,6}(?:-[A-Za-z0-9]{3,6}){1,3}$`)
+	measure       = lazy.Regexp(`^\d+(?:[a-z]{1,7}|[KMGT]B|[AP]M|-[A-Za-z]+)$|^[A-Z]?[a-z]{3,}-?\d+$`)
 )
 
 // candidates returns the words, and runs of numbers, that have the shape of a code.
@@ -81,18 +82,18 @@ func touchesLetter(text string, start, end int) bool {
 func classify(word string) (code string, s shape) {
 	const shortest, longest, longestGrouped = 4, 12, 27
 	hasDigit, isUpper := strings.ContainsAny(word, "0123456789"), word == strings.ToUpper(word)
-	if len(word) < shortest || len(word) > longestGrouped || !hasDigit && !isUpper || yearRange.MatchString(word) {
+	if len(word) < shortest || len(word) > longestGrouped || !hasDigit && !isUpper || yearRange().MatchString(word) {
 		return "", noShape
 	}
-	if branded := brandedDigits.FindStringSubmatch(word); branded != nil {
+	if branded := brandedDigits().FindStringSubmatch(word); branded != nil {
 		word = branded[1]
 	}
 	digits := strings.ReplaceAll(strings.ReplaceAll(word, " ", ""), "-", "")
 	switch {
-	case isDigits(digits) && (digits == word || groupedDigits.MatchString(word)):
+	case isDigits(digits) && (digits == word || groupedDigits().MatchString(word)):
 		return digits, digitShape(digits)
-	case isDigits(digits), measure.MatchString(word),
-		digits != word && !groupedMixed.MatchString(word),
+	case isDigits(digits), measure().MatchString(word),
+		digits != word && !groupedMixed().MatchString(word),
 		digits == word && (len(word) > longest || !hasDigit && len(word) == shortest):
 		return "", noShape
 	case !hasDigit:

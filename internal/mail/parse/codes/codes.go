@@ -38,8 +38,8 @@ func Find(subject, text string) []string {
 		return found
 	}
 	opening := withoutOtherCodes(text[:min(len(text), maxOpeningBytes)])
-	speaksOfCode := codeWords.MatchString(opening)
-	asksToAct := speaksOfCode || actionWords.MatchString(opening)
+	speaksOfCode := codeWords().MatchString(opening)
+	asksToAct := speaksOfCode || actionWords().MatchString(opening)
 	for i := range list {
 		list[i].evidence = weigh(list[i], text, speaksOfCode, asksToAct)
 	}
@@ -73,7 +73,7 @@ func prepare(text string) string {
 		}
 		return r
 	}, text)
-	return replaceInLines(width.Fold.String(text), linksAndAddresses, "~", "@", "://", "www.")
+	return replaceInLines(width.Fold.String(text), linksAndAddresses(), "~", "@", "://", "www.")
 }
 
 // replaceInLines spares the pattern, which is slow, the lines that hold none of the hints.
@@ -92,12 +92,12 @@ func replaceInLines(text string, pattern *regexp.Regexp, replacement string, hin
 // withoutOtherCodes returns text in lower case, with "postal code" and the like turned into a label
 // that rules out what follows.
 func withoutOtherCodes(text string) string {
-	return replaceInLines(strings.ToLower(text), otherCodes, " reference number ", "cod", "cód", "コード", "код")
+	return replaceInLines(strings.ToLower(text), otherCodes(), " reference number ", "cod", "cód", "コード", "код")
 }
 
 func weigh(c candidate, text string, speaksOfCode, asksToAct bool) int {
 	before, after := text[max(0, c.start-contextBytes):c.start], text[c.end:min(len(text), c.end+contextBytes)]
-	if partOfOtherBefore.MatchString(before[max(0, len(before)-8):]) || partOfOtherAfter.MatchString(after) {
+	if partOfOtherBefore().MatchString(before[max(0, len(before)-8):]) || partOfOtherAfter().MatchString(after) {
 		return unrelated
 	}
 	restOfLine, _, _ := strings.Cut(after, "\n")
@@ -107,11 +107,11 @@ func weigh(c candidate, text string, speaksOfCode, asksToAct bool) int {
 		before = strings.TrimRight(before, decoration+"\n")
 	}
 	lead := withoutOtherCodes(lastSentence(before))
-	if startsLine && !alone && !strings.HasSuffix(lead, ":") && !directLabel.MatchString(lead) {
+	if startsLine && !alone && !strings.HasSuffix(lead, ":") && !directLabel().MatchString(lead) {
 		lead = ""
 	}
-	leadHasCode := codeWords.MatchString(lead)
-	if other := otherLabel.FindStringSubmatch(lead); other != nil {
+	leadHasCode := codeWords().MatchString(lead)
+	if other := otherLabel().FindStringSubmatch(lead); other != nil {
 		// "Order 1234" and "order number: 1234" are orders, but "the code for your order is 1234" is not.
 		if !leadHasCode || other[1] != "" || other[2] == "" && !alone {
 			return unrelated
@@ -119,13 +119,13 @@ func weigh(c candidate, text string, speaksOfCode, asksToAct bool) int {
 	}
 	trail := withoutOtherCodes(firstSentence(restOfLine))
 	switch {
-	case leadHasCode && (alone || directLabel.MatchString(lead)), labelAfter.MatchString(trail):
+	case leadHasCode && (alone || directLabel().MatchString(lead)), labelAfter().MatchString(trail):
 		return c.ifLabelled(alone || strings.HasSuffix(strings.TrimSpace(lead), ":"))
 	case c.shape <= year:
 		return unrelated
 	case alone && (speaksOfCode || asksToAct && c.shape >= longDigits),
-		c.shape >= longDigits && (leadHasCode || codeWords.MatchString(trail)),
-		enterBefore.MatchString(lead) && (leadHasCode || actionWords.MatchString(lead+trail) || codeWords.MatchString(trail)):
+		c.shape >= longDigits && (leadHasCode || codeWords().MatchString(trail)),
+		enterBefore().MatchString(lead) && (leadHasCode || actionWords().MatchString(lead+trail) || codeWords().MatchString(trail)):
 		return nearby
 	case c.shape == sixDigits && speaksOfCode:
 		return mentioned
@@ -146,8 +146,8 @@ const decoration = " >|[]\"'-_=."
 func isDecoration(text string) bool { return strings.Trim(text, decoration) == "" }
 
 func lastSentence(text string) string {
-	for _, at := range slices.Backward(sentenceBreak.FindAllStringIndex(text, -1)) {
-		if !abbreviation.MatchString(text[max(0, at[0]-5):at[0]]) || text[at[0]] != '.' {
+	for _, at := range slices.Backward(sentenceBreak().FindAllStringIndex(text, -1)) {
+		if !abbreviation().MatchString(text[max(0, at[0]-5):at[0]]) || text[at[0]] != '.' {
 			return text[at[1]:]
 		}
 	}
@@ -155,7 +155,7 @@ func lastSentence(text string) string {
 }
 
 func firstSentence(text string) string {
-	if at := sentenceBreak.FindStringIndex(text); at != nil {
+	if at := sentenceBreak().FindStringIndex(text); at != nil {
 		return text[:at[0]]
 	}
 	return text

@@ -1,6 +1,6 @@
 package codes
 
-import "regexp"
+import "github.com/postmeter/postmeter/internal/mail/parse/lazy"
 
 // Words are matched in lower case, after full-width forms have been folded.
 
@@ -14,26 +14,26 @@ const (
 )
 
 var (
-	linksAndAddresses = regexp.MustCompile(`(?:https?://|www\.)[!-;=?-~]+|[\w.+-]+@[\w.-]*\w`)
-	sentenceBreak     = regexp.MustCompile(`[.!?] |[。!?]|\n\n|[.]\n`)
-	abbreviation      = regexp.MustCompile(`(?i)\b(?:no|nr|n|tel|tél|ref|réf|núm|num)$`)
+	linksAndAddresses = lazy.Regexp(`(?:https?://|www\.)[!-;=?-~]+|[\w.+-]+@[\w.-]*\w`)
+	sentenceBreak     = lazy.Regexp(`[.!?] |[。!?]|\n\n|[.]\n`)
+	abbreviation      = lazy.Regexp(`(?i)\b(?:no|nr|n|tel|tél|ref|réf|núm|num)$`)
 
-	codeWords   = regexp.MustCompile(codeWord)
-	actionWords = regexp.MustCompile(`verif|vérif|sign.?in|log.?in|authenti|confirm your (?:e-?mail|account|address)|` +
+	codeWords   = lazy.Regexp(codeWord)
+	actionWords = lazy.Regexp(`verif|vérif|sign.?in|log.?in|authenti|confirm your (?:e-?mail|account|address)|` +
 		`anmeld|bestätig|connecter|connexion|inloggen|iniciar ses|acced|验证|驗證|認証|인증`)
-	directLabel = regexp.MustCompile(`(?:` + codeWord + `(?: (?:de|di) [\pL']+)?\)?[ -]*|` + is + `)\s*` + opening + `$`)
-	labelAfter  = regexp.MustCompile(`^[ "'”»」】\])]*(?:(?:is|as|ist|est|es|é|è|als) (?:your|the|dein|ihr|der|votre|ton|le|tu|su|el|` +
+	directLabel = lazy.Regexp(`(?:` + codeWord + `(?: (?:de|di) [\pL']+)?\)?[ -]*|` + is + `)\s*` + opening + `$`)
+	labelAfter  = lazy.Regexp(`^[ "'”»」】\])]*(?:(?:is|as|ist|est|es|é|è|als) (?:your|the|dein|ihr|der|votre|ton|le|tu|su|el|` +
 		`o|seu|il|je|jouw|uw|de)\b|是|为|為|は|が|[-—] ваш).{0,50}` + codeWord)
-	enterBefore = regexp.MustCompile(`\b(?:enter|use|type|sie|gib|saisissez|entrez|introduce|ingresa|digite|insira|inserisci|voer|gebruik):? ` + opening + `$`)
+	enterBefore = lazy.Regexp(`\b(?:enter|use|type|sie|gib|saisissez|entrez|introduce|ingresa|digite|insira|inserisci|voer|gebruik):? ` + opening + `$`)
 
-	otherCodes = regexp.MustCompile(`(?:zip|post|postal|area|country|dialling|promo|promotion|promotional|discount|coupon|voucher|` +
+	otherCodes = lazy.Regexp(`(?:zip|post|postal|area|country|dialling|promo|promotion|promotional|discount|coupon|voucher|` +
 		`referral|error|status|exit|response|tracking|product|item|booking|order|source|sort|bank|swift|tax|qr|bar|dress|uni|` +
 		`gutschein|rabatt|fehler|aktions|kortings|fout)[ -]?codes?\b|` +
 		`\b(?:code|c[oó]digo|codice) (?:postale?|promo\w*|fiscale|cliente?|sconto|review|of conduct|d'erreur|` +
 		`d[eio] (?:error|erro|errore|réduction|descuento|desconto|suivi|seguimiento|rastreio|rastreamento|pedido|barras|área))|` +
 		`(?:エラー|クーポン|商品|バー)コード|промокод`)
 	// otherLabel captures the word for "number" and the word for "is", if they are there.
-	otherLabel = regexp.MustCompile(`(?:\b(?:order|invoice|receipt|ticket|case|account|customer|member|tracking|ref|reference|booking|` +
+	otherLabel = lazy.Regexp(`(?:\b(?:order|invoice|receipt|ticket|case|account|customer|member|tracking|ref|reference|booking|` +
 		`reservation|transaction|request|serial|phone|telephone|mobile|tel|fax|call|call us (?:at|on)|ext|zip|suite|room|box|flight|` +
 		`total|amount|balance|price|build|version|port|ending(?: in| with)?|copyright|bestell\w*?|auftrag\w*?|rechnung\w*?|kunden|telefon|plz|` +
 		`commande|facture|tél|téléphone|client|dossier|pedido|factura|fatura|teléfono|telefone|cep|ordine|fattura|telefono|` +
@@ -41,7 +41,7 @@ var (
 		`[ .-]*((?:number|nummer|numero|número|numéro|no|nr|id|n[°º]|号码?|號碼?|编号|番号|번호)\.?)? *(` + is + `[ :]*)?$`)
 
 	// What makes digits part of a price, a date, a time, a telephone number or an address.
-	partOfOtherBefore = regexp.MustCompile(`(?:[#$€£¥₹₩№〒©] ?|[+/_\\]|\d[.,:]|\d\) ?|\w[.=]|(?i:\b` + currency + `|n[°º]) ?)$`)
-	partOfOtherAfter  = regexp.MustCompile(`^(?:[.,:/]\d|[/_\\]|\.[a-z]{2,4}\b|\) ?\d| ?[%$€£¥円元年원]|` +
+	partOfOtherBefore = lazy.Regexp(`(?:[#$€£¥₹₩№〒©] ?|[+/_\\]|\d[.,:]|\d\) ?|\w[.=]|(?i:\b` + currency + `|n[°º]) ?)$`)
+	partOfOtherAfter  = lazy.Regexp(`^(?:[.,:/]\d|[/_\\]|\.[a-z]{2,4}\b|\) ?\d| ?[%$€£¥円元年원]|` +
 		`(?i: ?(?:` + currency + `|euros?|dollars?|points|seconds|minutes|hours|users|[kmg]b|km)\b))`)
 )

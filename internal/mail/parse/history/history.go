@@ -17,7 +17,7 @@ const maxChecks = 2000
 // Strip returns the text without its quoted history. Answers between quotes stay, and so does
 // forwarded mail, which is new to the reader.
 func Strip(m Message) string {
-	if forwardSubject.MatchString(m.Subject) {
+	if forwardSubject().MatchString(m.Subject) {
 		return trim(m.Text)
 	}
 	s := stripper{isReply: m.HasReference || IsReply(m.Subject)}
@@ -29,7 +29,7 @@ func Strip(m Message) string {
 }
 
 // IsReply reports whether a subject starts with "Re:" or its like in another language.
-func IsReply(subject string) bool { return replySubject.MatchString(subject) }
+func IsReply(subject string) bool { return replySubject().MatchString(subject) }
 
 // trim removes blank lines at both ends but keeps the first line's indent.
 func trim(text string) string {
@@ -130,7 +130,7 @@ func (s *stripper) historyFollows(text string) bool {
 // answers in it: nothing else would tell them apart.
 func (s *stripper) endAtUnmarkedHistory(history string) {
 	const maxSearchedBytes = 2 << 10
-	if answersBelow.Match(s.kept[:min(len(s.kept), maxSearchedBytes)]) {
+	if answersBelow().Match(s.kept[:min(len(s.kept), maxSearchedBytes)]) {
 		s.kept = append(s.kept, history...)
 		return
 	}

@@ -12,7 +12,7 @@ const (
 // follows them.
 func (s *stripper) introduction(text string) (rest string, ok bool) {
 	line, afterLine := nextLine(text)
-	if s.matchesDivider(line, originalMessage.MatchString) {
+	if s.matchesDivider(line, originalMessage().MatchString) {
 		rest, _ = s.headerBlock(skipBlank(afterLine))
 		return rest, s.isReply
 	}
@@ -24,7 +24,7 @@ func (s *stripper) introduction(text string) (rest string, ok bool) {
 		return text, false
 	}
 	written := text[:len(text)-len(rest)]
-	hasAddress, hasTime := strings.Contains(written, "@"), clockTime.MatchString(written)
+	hasAddress, hasTime := strings.Contains(written, "@"), clockTime().MatchString(written)
 	if next, _ := nextLine(skipBlank(rest)); isQuoted(next) {
 		return rest, s.isReply || hasAddress || hasTime
 	}
@@ -39,9 +39,9 @@ func (s *stripper) isForwardMarker(line string) bool {
 	}
 	if endsInColon(line) && len(line) < 50 {
 		s.checks++
-		return beginForwarded.MatchString(line)
+		return beginForwarded().MatchString(line)
 	}
-	return s.matchesDivider(line, forwardedMessage.MatchString)
+	return s.matchesDivider(line, forwardedMessage().MatchString)
 }
 
 // matchesDivider tests the title of a line such as "--- Original Message ---".
@@ -83,10 +83,10 @@ func (s *stripper) attribution(text string) (rest string, ok bool) {
 
 func isAttribution(first string, wrapped []string) bool {
 	isDated := func(lines ...string) bool {
-		return datedAttribution.MatchString(strings.Join(strings.Fields(strings.Join(lines, " ")), " "))
+		return datedAttribution().MatchString(strings.Join(strings.Fields(strings.Join(lines, " ")), " "))
 	}
 	if len(wrapped) == 0 {
-		return isDated(first) || undatedAttribution.MatchString(first)
+		return isDated(first) || undatedAttribution().MatchString(first)
 	}
 	if !isDated(first, strings.Join(wrapped, " ")) {
 		return false
@@ -94,7 +94,7 @@ func isAttribution(first string, wrapped []string) bool {
 	// A line of new text may stand right above an attribution, and start as one does.
 	endsSentence := strings.TrimRight(first, ".!?。！？") != first
 	return strings.HasSuffix(first, "<") ||
-		!endsSentence && !isDated(wrapped...) && (yearOrTime.MatchString(first) || strings.HasSuffix(first, ">"))
+		!endsSentence && !isDated(wrapped...) && (yearOrTime().MatchString(first) || strings.HasSuffix(first, ">"))
 }
 
 // headerBlock recognises the From, Sent, To and Subject lines that Outlook writes.

@@ -1,6 +1,6 @@
 package history
 
-import "regexp"
+import "github.com/postmeter/postmeter/internal/mail/parse/lazy"
 
 // The wording of mail programs in English, German, French, Spanish, Portuguese, Italian, Dutch,
 // Chinese and Japanese.
@@ -14,30 +14,30 @@ const (
 )
 
 var (
-	replySubject   = regexp.MustCompile(subjectTag + `(?:re|aw|antw|antwort|res|r|rif|回复|回覆|答复|返信)(?:\[\d+\])?` + colon)
-	forwardSubject = regexp.MustCompile(subjectTag + `(?:fwd?|wg|tr|rv|enc|i|doorst|转发|轉寄|轉發|転送)` + colon)
+	replySubject   = lazy.Regexp(subjectTag + `(?:re|aw|antw|antwort|res|r|rif|回复|回覆|答复|返信)(?:\[\d+\])?` + colon)
+	forwardSubject = lazy.Regexp(subjectTag + `(?:fwd?|wg|tr|rv|enc|i|doorst|转发|轉寄|轉發|転送)` + colon)
 
-	datedAttribution = regexp.MustCompile(`^(?:` +
+	datedAttribution = lazy.Regexp(`^(?:` +
 		`(?:On|Am|Le|El|Em|No dia|A|Às|Il|Op) .*\d.*\b` + wrote + `(?: .*)?` +
 		`|(?:在 ?|At )?` + date + `.*(?:` + wroteInCJK + `|wrote|@.*>)` +
 		`|.+ ?[于於] ?\d{4}.*` + wroteInCJK +
 		`|.+ ` + wrote + ` (?:on|am|le|el|em|il|op) .*\d.*` +
 		`) ?[:：]$`)
-	undatedAttribution = regexp.MustCompile(`^[^:]{1,120}(?: ` + wrote + `|` + wroteInCJK + `) ?[:：]$`)
-	clockTime          = regexp.MustCompile(`\d[:h]\d\d`)
-	yearOrTime         = regexp.MustCompile(`\d[:h]\d\d|\d{4}|` + date)
+	undatedAttribution = lazy.Regexp(`^[^:]{1,120}(?: ` + wrote + `|` + wroteInCJK + `) ?[:：]$`)
+	clockTime          = lazy.Regexp(`\d[:h]\d\d`)
+	yearOrTime         = lazy.Regexp(`\d[:h]\d\d|\d{4}|` + date)
 
-	originalMessage = regexp.MustCompile(`(?i)^(?:original message|original|reply message|ursprüngliche nachricht|` +
+	originalMessage = lazy.Regexp(`(?i)^(?:original message|original|reply message|ursprüngliche nachricht|` +
 		`original-?nachricht|message d['’]origine|message original|mensaje original|mensagem original|` +
 		`messaggio originale|oorspronkelijk bericht|origineel bericht|原始邮件|邮件原件|原始郵件|回复的原邮件|元のメッセージ)$`)
-	forwardedMessage = regexp.MustCompile(`(?i)^(?:forwarded message|weitergeleitete nachricht|message transféré|` +
+	forwardedMessage = lazy.Regexp(`(?i)^(?:forwarded message|weitergeleitete nachricht|message transféré|` +
 		`mensaje reenviado|mensagem (?:encaminhada|reencaminhada)|messaggio inoltrato|doorgestuurd bericht|` +
 		`转发的?邮件|已?转发的?消息|轉寄的?郵件|転送(?:された)?メッセージ)`)
-	beginForwarded = regexp.MustCompile(`(?i)^(?:begin forwarded message|anfang der weitergeleiteten nachricht|` +
+	beginForwarded = lazy.Regexp(`(?i)^(?:begin forwarded message|anfang der weitergeleiteten nachricht|` +
 		`début du message (?:réexpédié|transféré)|inicio del mensaje reenviado|início da mensagem (?:re)?encaminhada|` +
 		`inizio messaggio inoltrato|begin doorgestuurd bericht|下面是被转发的邮件|転送されたメッセージ)` + colon + `$`)
 
-	answersBelow = regexp.MustCompile(`(?i)\b(?:answer|comment|repl[iy]|respon[sd]|antwo|kommentar|répons|respuesta|` +
+	answersBelow = lazy.Regexp(`(?i)\b(?:answer|comment|repl[iy]|respon[sd]|antwo|kommentar|répons|respuesta|` +
 		`comentari|respost|rispost|opmerking)[^.!?\n]{0,40}\b(?:in-?line|below|in (?:red|blue|green|bold)|unten|im text|` +
 		`ci-dessous|en rouge|abajo|en rojo|abaixo|sotto|in rosso|hieronder|in het rood)\b|\bsee in-?line\b|インライン|回复见下`)
 )
