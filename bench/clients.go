@@ -4,16 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/textproto"
-	"slices"
-	"strings"
-	"sync/atomic"
+	"strconv"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const patience = 3 * time.Minute
@@ -22,6 +17,7 @@ const patience = 3 * time.Minute
 type client struct {
 	conn   net.Conn
 	r      *bufio.Reader
+	w      *bufio.Writer
 	answer bytes.Buffer
 }
 
@@ -30,14 +26,21 @@ func dialHTTP(addr string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{conn: conn, r: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(patience))
+	return &client{conn: conn, r: bufio.NewReader(conn), w: bufio.NewWriterSize(conn, 8<<10)}, conn.SetDeadline(time.Now().Add(patience))
 }
 
 func (c *client) close() { _ = c.conn.Close() }
 
+func (c *client) write(parts ...string) error {
+	_ = c.conn.SetDeadline(time.Now().Add(patience)) // a closed connection fails the write
+	for _, part := range parts {
+		_, _ = c.w.WriteString(part) // Flush reports it
+	}
+	return c.w.Flush()
+}
+
 func (c *client) request(route, key, headers, body string) error {
-	_, err := fmt.Fprintf(c.conn, "%s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n%sContent-Length: %d\r\n\r\n%s", route, key, headers, len(body), body)
-	return err
+	return c.write(route, " HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer ", key, "\r\n", headers, "Content-Length: ", strconv.Itoa(len(body)), "\r\n\r\n", body)
 }
 
 func (c *client) response(want int) ([]byte, error) {
@@ -60,6 +63,11 @@ func (c *client) call(want int, route, key, body string) ([]byte, error) {
 	return c.response(want)
 }
 
+func (c *client) send(from agent, to string, number int, text string) error {
+	_, err := c.call(202, "POST "+from.messages(), from.key, `{"to":["`+to+`"],"subject":"number `+strconv.Itoa(number)+`","text":"`+text+`"}`)
+	return err
+}
+
 func dialSMTP(addr string) (*client, error) {
 	c, err := dialHTTP(addr)
 	if err == nil {
@@ -71,8 +79,8 @@ func dialSMTP(addr string) (*client, error) {
 	return c, err
 }
 
-func (c *client) command(want int, line string) error {
-	_, err := fmt.Fprint(c.conn, line, "\r\n")
+func (c *client) command(want int, line ...string) error {
+	err := c.write(append(line, "\r\n")...)
 	if err == nil {
 		_, _, err = textproto.NewReader(c.r).ReadResponse(want)
 	}
@@ -80,54 +88,12 @@ func (c *client) command(want int, line string) error {
 }
 
 // deliver sends one message, a command at a time. rest is what follows the subject's line.
-func (c *client) deliver(number int, rest string) error {
-	message := fmt.Sprintf("From: writer@sender.test\r\nTo: %s\r\nMessage-ID: <%d@sender.test>\r\nSubject: number %[2]d.\r\n%s\r\n.", agentAddress, number, rest)
-	for i, line := range []string{"MAIL FROM:<writer@sender.test>", "RCPT TO:<" + agentAddress + ">", "DATA", message} {
-		if err := c.command([]int{250, 250, 354, 250}[i], line); err != nil {
+func (c *client) deliver(to agent, number int, rest string) error {
+	header := fmt.Sprintf("From: writer@sender.test\r\nTo: %s\r\nMessage-ID: <%d@sender.test>\r\nSubject: number %[2]d.\r\n", to.email, number)
+	for i, line := range [][]string{{"MAIL FROM:<writer@sender.test>"}, {"RCPT TO:<", to.email, ">"}, {"DATA"}, {header, rest, "\r\n."}} {
+		if err := c.command([]int{250, 250, 354, 250}[i], line...); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// prose returns text whose words are as unevenly common as a language's, so that indexing it is real work.
-func prose(seed, size int, lineEnd string) string {
-	random := rand.New(rand.NewPCG(uint64(seed), 0)) //nolint:gosec // repeatable on purpose
-	word := rand.NewZipf(random, 1.2, 2, 50_000)
-	var text strings.Builder
-	for i := 1; text.Len() < size; i++ {
-		if fmt.Fprintf(&text, "word%d ", word.Uint64()); i%9 == 0 {
-			text.WriteString(lineEnd)
-		}
-	}
-	return text.String()
-}
-
-// load keeps so many clients busy until n calls are done, and returns each call's time, sorted.
-func load(clients, n int, dial func() (*client, error), call func(c *client, number int) error) ([]time.Duration, error) {
-	took := make([]time.Duration, n)
-	var next atomic.Int64
-	var group errgroup.Group
-	for range clients {
-		group.Go(func() error {
-			c, err := dial()
-			if err != nil {
-				return err
-			}
-			defer c.close()
-			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
-				started := time.Now()
-				err = call(c, i)
-				took[i] = time.Since(started)
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	slices.Sort(took)
-	return took, err
-}
-
-func percentile(sorted []time.Duration, percent int) time.Duration {
-	return sorted[(len(sorted)-1)*percent/100].Round(100 * time.Microsecond)
 }

@@ -1,5 +1,5 @@
-// Command bench measures real servers on loopback, with durable commits, against a yardstick taken
-// in the same run.
+// Command bench builds the server and measures it on loopback, with durable commits, against a
+// yardstick taken in the same run.
 package main
 
 import (
@@ -7,32 +7,63 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"runtime/pprof"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/postmeter/postmeter/internal/edge/cli"
 	"github.com/postmeter/postmeter/test/rig"
 )
 
-// asServer makes this program the server. Its value names a file for a CPU profile, or is "-".
-const asServer = "BENCH_RUN_AS_POSTMETER"
+const (
+	sqlite   = "sqlite"
+	postgres = "postgres"
+)
 
 type options struct {
-	databases, scenarios, profile string
-	rounds, requests              int
+	databases, scenarios     string
+	program, profiles, chart string
+	rounds, requests         int
+	queued, stored           int
+	soakTime                 time.Duration
+}
+
+// bench is one run, and what its servers run among.
+type bench struct {
+	options
+	dir     string
+	cluster *rig.Postgres
+	dns     *zone
+	relay   *sink
+	serial  int
+	// shares holds the throughput scenario's results, by database and then by work.
+	shares map[string]map[string]float64
+}
+
+type scenario struct {
+	name string
+	run  func(b *bench, database string) error
+}
+
+var scenarios = []scenario{
+	{"throughput", (*bench).throughput}, {"variants", (*bench).variants}, {"statements", (*bench).statements},
+	{"relay", (*bench).slowRelay}, {"waking", (*bench).waking}, {"memory", (*bench).memory},
+	{"backlog", (*bench).backlog}, {"growth", (*bench).growth}, {"soak", (*bench).soak},
 }
 
 func main() {
-	if profile := os.Getenv(asServer); profile != "" {
-		os.Exit(serve(profile))
-	}
 	var o options
 	flag.StringVar(&o.databases, "databases", "sqlite,postgres", "which databases to measure")
-	flag.StringVar(&o.scenarios, "scenarios", "throughput,waking,memory", "what to measure")
-	flag.StringVar(&o.profile, "profile", "-", "a file for the last server's CPU profile")
-	flag.IntVar(&o.rounds, "rounds", 3, "rounds of the throughput scenario; medians are reported")
-	flag.IntVar(&o.requests, "requests", 6000, "requests in each throughput measurement")
+	flag.StringVar(&o.scenarios, "scenarios", "throughput", "all, or some of "+strings.Join(scenarioNames(), ","))
+	flag.StringVar(&o.program, "program", "", "a postmeter binary to measure, in place of one built from this tree")
+	flag.StringVar(&o.profiles, "profiles", "", "a folder for the server's CPU profile of each measurement")
+	flag.StringVar(&o.chart, "chart", "", "a file for an SVG chart of the throughput scenario")
+	flag.IntVar(&o.rounds, "rounds", 3, "rounds of each measurement; medians are reported")
+	flag.IntVar(&o.requests, "requests", 10_000, "requests in one round")
+	flag.IntVar(&o.queued, "queued", 100_000, "unsent messages in the backlog scenario")
+	flag.IntVar(&o.stored, "stored", 1_000_000, "messages in the growth scenario's larger database; the smaller has a tenth")
+	flag.DurationVar(&o.soakTime, "soak", 10*time.Minute, "how long the soak scenario runs")
 	flag.Parse()
 	if err := run(o); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -40,42 +71,73 @@ func main() {
 	}
 }
 
-func serve(profile string) int {
-	if profile != "-" {
-		file, err := os.Create(profile) //nolint:gosec // the user names it
-		if err == nil {
-			err = pprof.StartCPUProfile(file)
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "bench:", err)
-			return 1
-		}
-		defer pprof.StopCPUProfile()
+func scenarioNames() (names []string) {
+	for _, s := range scenarios {
+		names = append(names, s.name)
 	}
-	return cli.Main(os.Args[1:], os.Stdout, os.Stderr)
+	return names
 }
 
-func run(o options) error {
-	cluster, err := rig.StartPostgres()
-	if err != nil {
+// choose reads a flag that lists some of the known names.
+func choose(flagName, list string, known ...string) ([]string, error) {
+	chosen := strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " "))
+	if slices.Equal(chosen, []string{"all"}) {
+		return known, nil
+	}
+	if len(chosen) == 0 || slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(known, name) }) {
+		return nil, fmt.Errorf("-%s takes all, or some of %s", flagName, strings.Join(known, ","))
+	}
+	return chosen, nil
+}
+
+func run(o options) (err error) {
+	names, badScenario := choose("scenarios", o.scenarios, scenarioNames()...)
+	databases, badDatabase := choose("databases", o.databases, sqlite, postgres)
+	switch err := errors.Join(badScenario, badDatabase); {
+	case err != nil:
+		return err
+	case o.rounds < 1 || min(o.requests, o.queued, o.stored) < 100 || o.soakTime < time.Second:
+		return errors.New("-rounds must be at least 1, -requests, -queued and -stored at least 100, and -soak at least 1s")
+	case o.chart != "" && !slices.Contains(names, "throughput"):
+		return errors.New("-chart needs the throughput scenario")
+	}
+	b := &bench{options: o, shares: map[string]map[string]float64{}}
+	if b.dir, err = os.MkdirTemp("", "postmeter-bench-"); err != nil {
 		return err
 	}
-	defer cluster.Remove()
-	b := &bench{options: o, cluster: cluster}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if err := b.build(); err != nil {
+		return err
+	}
+	if b.cluster, err = rig.StartPostgres(); err != nil {
+		return err
+	}
+	defer b.cluster.Remove()
 	if err := b.startSurroundings(); err != nil {
 		return err
 	}
-	scenarios := map[string]func(database string) error{"throughput": b.throughput, "waking": b.waking, "memory": b.memory}
-	for name := range strings.SplitSeq(o.scenarios, ",") {
-		for database := range strings.SplitSeq(o.databases, ",") {
-			if scenarios[name] == nil || !slices.Contains([]string{"sqlite", "postgres"}, database) {
-				return errors.New("the scenarios are throughput, waking and memory, and the databases sqlite and postgres")
-			}
+	for _, name := range names {
+		for _, database := range databases {
 			fmt.Printf("\n%s on %s\n", name, database)
-			if err := scenarios[name](database); err != nil {
+			if err := scenarios[slices.Index(scenarioNames(), name)].run(b, database); err != nil {
 				return fmt.Errorf("%s on %s: %w", name, database, err)
 			}
 		}
+	}
+	if o.chart == "" {
+		return nil
+	}
+	return os.WriteFile(o.chart, chart(b.shares), 0o600)
+}
+
+func (b *bench) build() error {
+	if b.program != "" {
+		return nil
+	}
+	b.program = filepath.Join(b.dir, "postmeter")
+	output, err := exec.Command("go", "build", "-o", b.program, "github.com/postmeter/postmeter/cmd/postmeter").CombinedOutput() //nolint:gosec // our own folder
+	if err != nil {
+		return fmt.Errorf("build the server: %w\n%s", err, output)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -11,103 +12,95 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
+	"time"
 )
 
-const (
-	adminKey     = "pm_admin_benchmark"
-	agentAddress = "bot@agents.localhost"
-	messagesPath = "/v1/agents/" + agentAddress + "/messages"
-)
+// clockTick is the unit of Linux's CPU accounts.
+const clockTick = 10 * time.Millisecond
 
+// server is one running process.
 type server struct {
-	HTTP, SMTP, Msg string // as its log gives them
-	cmd             *exec.Cmd
+	HTTP, SMTP, Metrics, Msg string // as its log gives them
+	cmd                      *exec.Cmd
 }
 
-// gateway is one account with a monthly cap and one agent, on a fresh database.
-type gateway struct {
-	servers []*server
-	key     string
-}
-
-// withGateway runs measure against new servers. SQLite can have only one.
-func (b *bench) withGateway(database string, servers int, measure func(gateway) error) (err error) {
-	dir, err := os.MkdirTemp("", "postmeter-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	storage := []string{"--data", dir}
-	if b.serial++; database == "sqlite" {
-		servers = 1
-	} else {
-		name := fmt.Sprintf("bench_%d", b.serial)
-		if err := b.cluster.Exec("CREATE DATABASE " + name); err != nil {
-			return err
-		}
-		storage = []string{"--database-url", b.cluster.URL(name)}
-	}
-	var g gateway
-	defer func() {
-		for _, s := range g.servers {
-			err = errors.Join(err, s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait())
-		}
-	}()
-	for range servers {
-		s, err := b.start(storage)
-		if err != nil {
-			return err
-		}
-		g.servers = append(g.servers, s)
-	}
-	if g.key, err = createAccount(g.servers[0]); err != nil {
-		return err
-	}
-	return measure(g)
-}
-
-func (b *bench) start(storage []string) (*server, error) {
-	args := append([]string{
-		"serve", "--http", "127.0.0.1:0", "--smtp", "127.0.0.1:0", "--log-format", "json",
-		"--dns", b.dnsAddr, "--relay", "smtp://" + b.sinkAddr, "--admin-key", adminKey,
-	}, storage...)
-	s := &server{cmd: exec.Command(os.Args[0], args...)} //nolint:gosec // this very program
-	s.cmd.Env = []string{asServer + "=" + b.profile}
+func (b *bench) start(flags []string) (*server, error) {
+	s := &server{cmd: exec.Command(b.program, append([]string{ //nolint:gosec // the program under test
+		"serve", "--http", "127.0.0.1:0", "--smtp", "127.0.0.1:0", "--metrics", "127.0.0.1:0", "--log-format", "json",
+		"--dns", b.dns.addr, "--relay", "smtp://" + b.relay.addr, "--admin-key", adminKey,
+	}, flags...)...)}
+	s.cmd.Env = []string{}
 	stderr, err := s.cmd.StderrPipe()
 	if err = cmp.Or(err, s.cmd.Start()); err != nil {
 		return nil, err
 	}
 	log := bufio.NewReader(stderr)
-	line, _ := log.ReadBytes('\n')
-	if json.Unmarshal(line, s) != nil || s.Msg != "ready" {
-		return nil, errors.Join(fmt.Errorf("the server did not start: %s", line), s.cmd.Process.Kill())
+	for s.Msg != "ready" {
+		if line, _ := log.ReadBytes('\n'); json.Unmarshal(line, s) != nil {
+			return nil, errors.Join(fmt.Errorf("the server did not start: %s", line), s.cmd.Process.Kill())
+		}
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	return s, nil
 }
 
-func createAccount(s *server) (string, error) {
-	c, err := dialHTTP(s.HTTP)
-	if err != nil {
-		return "", err
-	}
-	defer c.close()
-	body, err := c.call(201, "POST /admin/v1/accounts", adminKey, `{"email":"owner@customer.test","limits":{"max_messages_month":100000000,"max_sends_minute":100000000}}`)
-	if err != nil {
-		return "", err
-	}
-	key := string(regexp.MustCompile(`pm_acct_\w+`).Find(body))
-	_, err = c.call(201, "POST /v1/agents", key, `{"email":"`+agentAddress+`"}`)
-	return key, err
+func (s *server) stop() error {
+	return errors.Join(s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait())
 }
 
-// megabytes reads VmRSS or VmHWM, the peak, from Linux's /proc.
-func (s *server) megabytes(field string) (int, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
-	if err != nil {
-		return 0, err
+// numberAfter returns the number that follows a name at the start of a line.
+func numberAfter(text []byte, name string) (float64, error) {
+	found := regexp.MustCompile(`(?m)^` + name + `:?\s+(\S+)`).FindSubmatch(text)
+	if found == nil {
+		return 0, fmt.Errorf("%s is not reported", name)
 	}
-	kibibytes, err := strconv.Atoi(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]))
-	return kibibytes * 1024 / 1e6, err
+	return strconv.ParseFloat(string(found[1]), 64)
+}
+
+// megabytes reads VmRSS, or VmHWM for the peak.
+func (s *server) megabytes(field string) (float64, error) {
+	status, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	kibibytes, err := numberAfter(status, field)
+	return kibibytes * 1024 / 1e6, cmp.Or(readErr, err)
+}
+
+// inspect fetches a page of the metrics listener.
+func (s *server) inspect(path string) ([]byte, error) {
+	c, err := dialHTTP(s.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return c.call(200, "GET "+path, "", "")
+}
+
+func (s *server) metric(name string) (float64, error) {
+	page, fetchErr := s.inspect("/metrics")
+	value, err := numberAfter(page, name)
+	return value, cmp.Or(fetchErr, err)
+}
+
+// cpu is processor time, by who used it.
+type cpu struct{ servers, load, machine time.Duration }
+
+func (g *gateway) cpu() (used cpu, err error) {
+	ticks := func(file string, fields ...int) (sum time.Duration) {
+		stat, readErr := os.ReadFile(file) //nolint:gosec // a file of /proc
+		if err = cmp.Or(err, readErr); err != nil {
+			return 0
+		}
+		values := strings.Fields(string(stat[bytes.IndexByte(stat, ')')+1:]))
+		for _, field := range fields {
+			n, _ := strconv.Atoi(values[field]) // they are numbers: see proc(5)
+			sum += time.Duration(n) * clockTick
+		}
+		return sum
+	}
+	for _, s := range g.servers {
+		used.servers += ticks(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid), 11, 12)
+	}
+	used.load, used.machine = ticks("/proc/self/stat", 11, 12), ticks("/proc/stat", 1, 2, 3, 6, 7)
+	return used, err
 }

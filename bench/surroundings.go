@@ -3,80 +3,123 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/miekg/dns"
-
-	"github.com/postmeter/postmeter/test/rig"
 )
-
-// bench is what the servers run among.
-type bench struct {
-	options
-	cluster           *rig.Postgres
-	dnsAddr, sinkAddr string
-	delivered         atomic.Int64
-	serial            int
-}
 
 func (b *bench) startSurroundings() error {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	go func() { _ = (&dns.Server{PacketConn: socket, Handler: dns.HandlerFunc(answerDNS)}).ActivateAndServe() }()
-	sink, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
+	b.dns, b.relay = &zone{addr: socket.LocalAddr().String()}, &sink{addr: listener.Addr().String()}
+	// The sender has SPF and DMARC records, so that the checks have work to do.
+	b.dns.texts.Store("sender.test.", "v=spf1 ip4:127.0.0.1 -all")
+	b.dns.texts.Store("_dmarc.sender.test.", "v=DMARC1; p=reject")
+	go func() { _ = (&dns.Server{PacketConn: socket, Handler: b.dns}).ActivateAndServe() }()
 	go func() {
-		for conn, err := sink.Accept(); err == nil; conn, err = sink.Accept() {
-			go b.swallow(conn)
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go b.relay.swallow(conn)
 		}
 	}()
-	b.dnsAddr, b.sinkAddr = socket.LocalAddr().String(), sink.Addr().String()
 	return b.cluster.Exec(`CREATE TABLE yardstick (id bigserial PRIMARY KEY, body text)`)
 }
 
-// answerDNS gives the sender SPF and DMARC records, so that the checks have work to do.
-func answerDNS(w dns.ResponseWriter, query *dns.Msg) {
+// zone is a DNS server with one TXT record for each name.
+type zone struct {
+	addr  string
+	texts sync.Map
+}
+
+func (z *zone) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	question, answer := query.Question[0], new(dns.Msg).SetReply(query)
 	answer.RecursionAvailable = true
-	if text, ok := map[string]string{"sender.test.": "v=spf1 ip4:127.0.0.1 -all", "_dmarc.sender.test.": "v=DMARC1; p=reject"}[question.Name]; ok {
-		answer.Answer = []dns.RR{&dns.TXT{Hdr: dns.RR_Header{Name: question.Name, Rrtype: dns.TypeTXT, Class: dns.ClassINET}, Txt: []string{text}}}
+	if text, ok := z.texts.Load(question.Name); ok && question.Qtype == dns.TypeTXT {
+		record := &dns.TXT{Hdr: dns.RR_Header{Name: question.Name, Rrtype: dns.TypeTXT, Class: dns.ClassINET}}
+		for part := range slices.Chunk([]byte(text.(string)), 255) {
+			record.Txt = append(record.Txt, string(part))
+		}
+		answer.Answer = []dns.RR{record}
 	}
 	_ = w.WriteMsg(answer)
 }
 
-// swallow is a relay that takes everything and keeps nothing.
-func (b *bench) swallow(conn net.Conn) {
+// watchedRecipient is counted apart by the sink.
+const watchedRecipient = "watched@recipient.test"
+
+// sink is a relay that takes everything and keeps nothing.
+type sink struct {
+	addr                   string
+	delay                  atomic.Int64 // for each message, in nanoseconds
+	down                   atomic.Bool
+	taken, signed, watched atomic.Int64
+}
+
+func (s *sink) reset() {
+	s.down.Store(false)
+	for _, counter := range []*atomic.Int64{&s.delay, &s.taken, &s.signed, &s.watched} {
+		counter.Store(0)
+	}
+}
+
+func (s *sink) swallow(conn net.Conn) {
 	defer func() { _ = conn.Close() }()
 	r, w := bufio.NewReader(conn), bufio.NewWriter(conn)
 	_, _ = w.WriteString("220 sink.test\r\n")
-	for inData := false; r.Buffered() > 0 || w.Flush() == nil; {
+	for inData, watched := false, false; r.Buffered() > 0 || !s.down.Load() && w.Flush() == nil; {
 		line, err := r.ReadSlice('\n')
 		reply := "250 ok\r\n"
 		switch {
 		case err != nil:
 			return
 		case inData && string(line) != ".\r\n":
+			if bytes.HasPrefix(line, []byte("DKIM-Signature:")) {
+				s.signed.Add(1)
+			}
 			continue
 		case inData:
 			inData = false
-			b.delivered.Add(1)
+			time.Sleep(time.Duration(s.delay.Load()))
+			if s.taken.Add(1); watched {
+				s.watched.Add(1)
+			}
 		case bytes.HasPrefix(line, []byte("EHLO")):
 			reply = "250-sink.test\r\n250 PIPELINING\r\n"
+		case bytes.HasPrefix(line, []byte("RCPT")):
+			watched = bytes.Contains(line, []byte(watchedRecipient))
 		case bytes.HasPrefix(line, []byte("DATA")):
 			inData, reply = true, "354 go ahead\r\n"
 		}
 		_, _ = w.WriteString(reply)
 	}
+}
+
+// reach waits until a counter shows exactly so much.
+func reach(counter *atomic.Int64, want int64) error {
+	for deadline := time.Now().Add(patience); counter.Load() < want; time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errors.New("the sends were not all delivered")
+		}
+	}
+	if got := counter.Load(); got > want {
+		return fmt.Errorf("the relay got %d messages for %d sends", got, want)
+	}
+	return nil
 }
 
 // yardstick returns how many durable 2 KB inserts a second PostgreSQL takes from 32 clients.

@@ -4,91 +4,118 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
-const (
-	clients      = 32
-	distinctText = 256
-)
-
-// sample is one measurement of one kind of work.
-type sample struct {
-	rate, share float64
-	took        []time.Duration
-}
-
-func (b *bench) throughput(database string) error {
-	order := []string{"sends accepted", "sends delivered", "inbound stored", "first page of 50", "one client's sends"}
-	samples := map[string][]sample{}
+// inRounds takes the yardstick and then some samples on a new gateway, again and again. For each
+// sample it prints and returns the round with the median share.
+func (b *bench) inRounds(database string, s setup, round func(*gateway) ([]sample, error)) (shares map[string]float64, err error) {
 	var yardsticks []float64
+	var rounds [][]sample
 	for range b.rounds {
 		yardstick, err := b.yardstick()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		yardsticks = append(yardsticks, yardstick)
-		err = b.withGateway(database, 1, func(g gateway) error {
-			return b.round(g, func(work int, count int, since time.Time, took []time.Duration) {
-				rate := float64(count) / time.Since(since).Seconds()
-				samples[order[work]] = append(samples[order[work]], sample{rate, 100 * rate / yardstick, took})
-			})
+		err = b.withGateway(database, s, func(g *gateway) error {
+			samples, err := round(g)
+			for i := range samples {
+				samples[i].share = 100 * samples[i].rate / yardstick
+			}
+			yardsticks, rounds = append(yardsticks, yardstick), append(rounds, samples)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	fmt.Printf("  %-28s %6.0f/s\n", "yardstick", median(yardsticks, itself))
+	shares = map[string]float64{}
+	for i := range rounds[0] {
+		middle := median(rounds, func(round []sample) float64 { return round[i].share })[i]
+		fmt.Println(middle)
+		shares[middle.name] = middle.share
+	}
+	return shares, nil
+}
+
+func (b *bench) throughput(database string) (err error) {
+	b.shares[database], err = b.inRounds(database, setup{}, func(g *gateway) ([]sample, error) {
+		accepted, delivered, sendErr := g.acceptAndDeliver(g.sends(), b.requests)
+		stored, storeErr := g.measure(g.arrivals(), b.requests)
+		listed, listErr := g.measure(g.firstPages(), b.requests)
+		alone, _, aloneErr := g.acceptAndDeliver(g.sends().alone(), b.requests/5)
+		return []sample{accepted, delivered, stored, listed, alone}, cmp.Or(sendErr, storeErr, listErr, aloneErr)
+	})
+	return err
+}
+
+// variants measures sending in other setups.
+func (b *bench) variants(database string) error {
+	for _, variant := range []struct {
+		name string
+		setup
+	}{{"32 accounts", setup{accounts: 32}}, {"signed with DKIM", setup{signed: true}}, {"two servers", setup{servers: 2}}} {
+		if variant.servers > 1 && database == sqlite {
+			continue
+		}
+		fmt.Printf(" %s\n", variant.name)
+		_, err := b.inRounds(database, variant.setup, func(g *gateway) ([]sample, error) {
+			accepted, delivered, err := g.acceptAndDeliver(g.sends(), b.requests)
+			if err == nil && variant.signed && b.relay.signed.Load() != int64(b.requests) {
+				err = errors.New("the mail was not signed")
+			}
+			return []sample{accepted, delivered}, err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	slices.Sort(yardsticks)
-	fmt.Printf("  %-20s %6.0f/s\n", "yardstick", yardsticks[len(yardsticks)/2])
-	for _, work := range order {
-		slices.SortFunc(samples[work], func(a, b sample) int { return cmp.Compare(a.share, b.share) })
-		median := samples[work][len(samples[work])/2]
-		fmt.Printf("  %-20s %6.0f/s %5.1f%%", work, median.rate, median.share)
-		if median.took != nil {
-			fmt.Printf("  p50 %v  p99 %v", percentile(median.took, 50), percentile(median.took, 99))
+	return nil
+}
+
+// statements counts everything that the server asks of the database, polling included, for each send.
+func (b *bench) statements(database string) error {
+	for _, alone := range []bool{false, true} {
+		for _, relayDown := range []bool{true, false} {
+			err := b.withGateway(database, setup{}, func(g *gateway) error {
+				w, n, outcome := g.sends(), b.requests, "and delivered"
+				if alone {
+					w, n = w.alone(), n/5
+				}
+				b.relay.down.Store(relayDown)
+				_, err := w.run(n)
+				if relayDown {
+					outcome = "with the relay down"
+				} else if err == nil {
+					err = reach(&b.relay.taken, int64(n))
+				}
+				statements, statementsErr := g.servers[0].metric("postmeter_database_statements_total")
+				commits, commitsErr := g.servers[0].metric("postmeter_database_commits_total")
+				fmt.Printf("  %-48s %5.1f statements, %4.2f commits\n", w.name+" "+outcome, statements/float64(n), commits/float64(n))
+				return cmp.Or(err, statementsErr, commitsErr)
+			})
+			if err != nil {
+				return err
+			}
 		}
-		fmt.Println()
 	}
 	return nil
 }
 
-// round measures each kind of work once. Delivery runs while sends are accepted.
-func (b *bench) round(g gateway, record func(work, count int, since time.Time, took []time.Duration)) error {
-	var texts, bodies [distinctText]string
-	for i := range distinctText {
-		texts[i], bodies[i] = prose(i, 2000, `\n`), "\r\n"+prose(i, 3800, "\r\n")
-	}
-	web := func() (*client, error) { return dialHTTP(g.servers[0].HTTP) }
-	send := func(c *client, i int) error {
-		_, err := c.call(202, "POST "+messagesPath, g.key, fmt.Sprintf(`{"to":["sink@recipient.test"],"subject":"number %d","text":"%s"}`, i, texts[i%distinctText]))
-		return err
-	}
-	measure := func(work, clients, n int, dial func() (*client, error), call func(*client, int) error) error {
-		started := time.Now()
-		took, err := load(clients, n, dial, call)
-		record(work, n, started, took)
-		return err
-	}
+const slowRelayTime = 100 * time.Millisecond
 
-	b.delivered.Store(0)
-	started := time.Now()
-	if err := measure(0, clients, b.requests, web, send); err != nil {
-		return err
-	}
-	for ; b.delivered.Load() < int64(b.requests); time.Sleep(5 * time.Millisecond) {
-		if time.Since(started) > patience {
-			return errors.New("the sends were not all delivered")
+func (b *bench) slowRelay(database string) error {
+	for _, connections := range []int{1, 8, 32, 128} {
+		err := b.withGateway(database, setup{flags: []string{"--relay-connections", fmt.Sprint(connections)}}, func(g *gateway) error {
+			b.relay.delay.Store(int64(slowRelayTime))
+			_, delivered, err := g.acceptAndDeliver(g.sends(), 40*connections)
+			fmt.Printf("  %3d connections: %6.1f delivered a second, of at most %d\n", connections, delivered.rate, connections*int(time.Second/slowRelayTime))
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
-	record(1, b.requests, started, nil)
-	return errors.Join(
-		measure(2, clients, b.requests, func() (*client, error) { return dialSMTP(g.servers[0].SMTP) },
-			func(c *client, i int) error { return c.deliver(i, bodies[i%distinctText]) }),
-		measure(3, clients, b.requests/2, web, func(c *client, _ int) error {
-			_, err := c.call(200, "GET "+messagesPath+"?limit=50", g.key, "")
-			return err
-		}),
-		measure(4, 1, b.requests/10, web, send),
-	)
+	return nil
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/pprof"
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/metrics"
 )
 
@@ -26,10 +28,15 @@ func (s *server) serveMetrics(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	set := metrics.New(Version, s.readQueues)
+	set := metrics.New(Version, s.readQueues, s.db.Tally)
 	s.core.Metrics, s.core.Ledger.Metrics = set, set
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", set.Handler(s.log))
+	// Not all of pprof: its cmdline page would show --admin-key.
+	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	for _, name := range []string{"heap", "goroutine"} {
+		mux.Handle("GET /debug/pprof/"+name, pprof.Handler(name))
+	}
 	web := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() {
 		if err := web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
@@ -41,9 +48,13 @@ func (s *server) serveMetrics(ctx context.Context) (stop func(), err error) {
 }
 
 func (s *server) readQueues(ctx context.Context) ([]metrics.Queue, error) {
-	queues, err := s.core.Outbound.Queues(ctx)
+	backlogs, err := s.core.Outbound.Backlogs(ctx, access.Operator{})
 	if err != nil {
 		return nil, err
+	}
+	var queues []metrics.Queue
+	for _, backlog := range backlogs {
+		queues = append(queues, metrics.Queue{Name: string(backlog.Stage), Depth: backlog.Messages, Age: backlog.Wait})
 	}
 	calls, err := s.core.Webhooks.Queue(ctx)
 	return append(queues, calls), err

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
 	"sync"
 	"time"
 
@@ -25,8 +24,6 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/mcp"
 	"github.com/postmeter/postmeter/internal/edge/smtp"
 )
-
-const heapFloorBytes = 24 << 20
 
 // requestGrace is how long a stopping server waits for the requests and messages that are arriving.
 const requestGrace = 10 * time.Second
@@ -46,10 +43,6 @@ type server struct {
 // Serve runs the gateway until ctx ends and then shuts it down in good order. cfg must have been
 // validated. The first start's keys go to stdout and the log to stderr.
 func Serve(ctx context.Context, cfg Config, stdout, stderr io.Writer) (err error) {
-	// With a heap of a few megabytes the collector would run all the time. Unlike a higher GOGC,
-	// a floor does not multiply a large heap.
-	defer runtime.KeepAlive(make([]byte, heapFloorBytes))
-
 	s := &server{cfg: cfg, log: cfg.logger(stderr)}
 	if cfg.TLSCert != "" {
 		if s.tls, err = certificate.Watch(cfg.TLSCert, cfg.TLSKey, s.log); err != nil {
@@ -120,12 +113,9 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	buffer := func() *intake.Budget { return intake.NewBudget(int64(s.cfg.BufferMiB) << 20) }
 	budget, answers := buffer(), buffer()
 	var sockets sync.WaitGroup
-	handler, err := mcp.Mount(ctx, api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: answers, TrustedProxies: s.cfg.TrustedProxies, Info: api.Info{
+	handler := mcp.Mount(api.New(api.Config{Services: s.core, Intake: budget, Log: s.log, Sockets: &sockets, Answers: answers, TrustedProxies: s.cfg.TrustedProxies, Info: api.Info{
 		Version: Version, SharedDomain: s.cfg.SharedDomain, PublicURL: s.cfg.PublicURL, SlugRegistrationEnabled: true,
 	}}), budget)
-	if err != nil {
-		return err
-	}
 	web := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -151,6 +141,7 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	go func() { failures <- mail.Serve() }()
 	s.log.Info("ready", "http", s.httpSocket.Addr().String(), "smtp", s.smtpSocket.Addr().String(), "version", Version)
 
+	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-failures:

@@ -91,6 +91,7 @@ func (s *server) wire(draining <-chan struct{}) (*core.Services, error) {
 }
 
 func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
+	running.Go(func() { paceCollector(ctx) })
 	running.Go(func() { s.core.Outbound.Work(ctx) })
 	running.Go(func() { s.core.Webhooks.Work(ctx) })
 	running.Go(func() {

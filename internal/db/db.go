@@ -15,7 +15,6 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -73,16 +72,9 @@ type DB struct {
 	tally   tally
 }
 
-type tally struct{ statements, commits atomic.Int64 }
-
-// Tally returns how many statements have been run and how many transactions committed with a change.
-func (d *DB) Tally() (statements, commits int64) {
-	return d.tally.statements.Load(), d.tally.commits.Load()
-}
-
 // Open connects and brings the schema up to date.
 func Open(ctx context.Context, cfg Config) (*DB, error) {
-	d := &DB{Signals: newSignals()}
+	d := &DB{Signals: newSignals(), tally: tally{log: cfg.Log}}
 	var err error
 	if cfg.URL != "" {
 		d.engine, err = openPostgres(ctx, cfg, d)

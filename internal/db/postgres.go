@@ -119,7 +119,7 @@ func (e *postgresEngine) query(ctx context.Context, s statement) error {
 	defer cancel()
 	started := false
 	attempt := func() error {
-		e.tally.statements.Add(1)
+		e.tally.ran(s.sql, 1)
 		rows, _ := e.pool.Query(ctx, s.sql, s.args...) // rows carries the error too
 		return e.classify(eachRow(rows, func(row Row) error {
 			started = true

@@ -49,11 +49,11 @@ func (tx *postgresTx) run(ctx context.Context, batch []statement) error {
 		batch = append([]statement{{sql: "BEGIN"}}, batch...)
 	}
 	var pipeline pgx.Batch
-	tx.engine.tally.statements.Add(int64(len(batch)))
 	for _, s := range batch {
 		if s.write != nil {
 			s.sql, s.args = s.write.asArrays(s.rows)
 		}
+		tx.engine.tally.ran(s.sql, 1)
 		pipeline.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
 			err := eachRow(rows, s.each)
 			if tag := rows.CommandTag(); !tag.Select() && tag.RowsAffected() > 0 {

@@ -30,20 +30,26 @@ type statementCache struct {
 	tally    *tally
 }
 
-func (c *statementCache) get(ctx context.Context, text string) (*sql.Stmt, error) {
+type prepared struct {
+	*sql.Stmt
+	sql string
+}
+
+func (c *statementCache) get(ctx context.Context, text string) (*prepared, error) {
 	if stmt, ok := c.prepared.Load(text); ok {
-		return stmt.(*sql.Stmt), nil
+		return stmt.(*prepared), nil
 	}
 	translated := text
 	for _, t := range translations {
 		translated = t.from.ReplaceAllString(translated, t.to)
 	}
-	stmt, err := c.prepare(ctx, translated)
+	handle, err := c.prepare(ctx, translated)
 	if err != nil {
 		return nil, err
 	}
+	stmt := &prepared{handle, translated}
 	if first, raced := c.prepared.LoadOrStore(text, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
+		return first.(*prepared), stmt.Close()
 	}
 	return stmt, nil
 }
@@ -56,7 +62,7 @@ func (c *statementCache) run(ctx context.Context, s statement) (err error) {
 	if err != nil {
 		return err
 	}
-	c.tally.statements.Add(int64(max(len(s.rows), 1)))
+	c.tally.ran(stmt.sql, max(len(s.rows), 1))
 	for _, row := range s.rows {
 		if _, err := stmt.ExecContext(ctx, row...); err != nil {
 			return err
@@ -90,7 +96,7 @@ func (c *statementCache) run(ctx context.Context, s statement) (err error) {
 func (c *statementCache) close() error {
 	var err error
 	for _, stmt := range c.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
+		err = errors.Join(err, stmt.(*prepared).Close())
 	}
 	return err
 }

@@ -158,9 +158,9 @@ func (k Key) cipher() (cipher.AEAD, error) {
 // Prune forgets one batch of old keys and reports whether there may be more.
 func Prune(ctx context.Context, database *db.DB) (more bool, err error) {
 	err = database.Write(ctx, func(tx *db.Tx) error {
-		pruned, err := db.All(ctx, tx, db.Column[string], `DELETE FROM idempotency_keys WHERE (account_id, key) IN
-			(SELECT account_id, key FROM idempotency_keys WHERE created_at < (SELECT now FROM clock) - $1
-			ORDER BY created_at LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING key`, retention, pruneBatch)
+		pruned, err := db.All(ctx, tx, db.Column[string], `DELETE FROM idempotency_keys WHERE created_at = ANY(ARRAY(
+			SELECT created_at FROM idempotency_keys WHERE created_at < (SELECT now FROM clock) - $1
+			ORDER BY created_at LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING key`, retention, pruneBatch)
 		more = len(pruned) >= pruneBatch
 		return err
 	})

@@ -22,8 +22,8 @@ func LoadFollowUps(tx *db.Tx, agentID, conversationID string) *FollowUps {
 				f.sends = append(f.sends, m)
 			}
 			return err
-		}, `SELECT `+message.Columns+` FROM messages WHERE agent_id = $1 AND conversation_id <> '' AND conversation_id = $2
-			AND stage || '' IN ('scheduled', 'held') FOR UPDATE`, agentID, conversationID)
+		}, `SELECT `+message.Columns+` FROM messages WHERE agent_id = $1 AND conversation_id = $2
+			AND stage IN ('scheduled', 'held') FOR UPDATE`, agentID, conversationID)
 	})
 }
 

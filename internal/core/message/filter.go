@@ -75,10 +75,14 @@ func (f Filter) conditions(args *db.Args) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	sql += " AND deleted_at"
+	if f.Query != "" || f.ConversationID != "" {
+		sql += " + 0" // hides the indexes of all live and all trashed mail, which have nothing to offer here
+	}
 	if f.Deleted {
-		sql += " AND deleted_at IS NOT NULL"
+		sql += " IS NOT NULL"
 	} else {
-		sql += " AND deleted_at IS NULL"
+		sql += " IS NULL"
 	}
 	if f.From != "" {
 		sql += contains(args, "lower_from", words.Lower(f.From))

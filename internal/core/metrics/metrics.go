@@ -24,8 +24,11 @@ type Set struct {
 	batchSize                                          prometheus.Histogram
 }
 
-// New returns a set that reads the queues at each scrape.
-func New(version string, queues ReadQueues) *Set {
+// Tally returns how many statements the server has run and how many changes it has committed.
+type Tally func() (statements, commits int64)
+
+// New returns a set that reads the queues and the tally at each scrape.
+func New(version string, queues ReadQueues, tally Tally) *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), newQueueCollector(queues))
 	add := promauto.With(registry)
@@ -33,6 +36,14 @@ func New(version string, queues ReadQueues) *Set {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	add.NewGauge(prometheus.GaugeOpts{Name: "postmeter_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version}}).Set(1)
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "postmeter_database_statements_total", Help: "SQL statements run."}, func() float64 {
+		statements, _ := tally()
+		return float64(statements)
+	})
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "postmeter_database_commits_total", Help: "Writing transactions committed."}, func() float64 {
+		_, commits := tally()
+		return float64(commits)
+	})
 	return &Set{
 		registry:   registry,
 		requests:   counter("postmeter_http_requests_total", "HTTP requests answered.", "route", "status"),

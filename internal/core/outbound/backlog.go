@@ -16,6 +16,8 @@ type Backlog struct {
 	// Due counts those whose wait is over and that no worker has taken yet.
 	Due    int64
 	Oldest *time.Time
+	// Wait is the longest so far. A scheduled send waits from its time on.
+	Wait time.Duration
 }
 
 // Backlogs returns the depth of every stage of the queue, empty ones included.
@@ -23,14 +25,17 @@ func (s *Service) Backlogs(ctx context.Context, _ access.Operator) ([]Backlog, e
 	backlogs := []Backlog{{Stage: message.Relay}, {Stage: message.Local}, {Stage: message.Scheduled}, {Stage: message.Held}}
 	err := s.DB.Query(ctx, func(row db.Row) error {
 		var found Backlog
-		err := row.Scan(&found.Stage, &found.Messages, &found.Due, &found.Oldest)
+		var now, since time.Time
+		err := row.Scan(&found.Stage, &found.Messages, &found.Due, &found.Oldest, &now, &since)
+		found.Wait = now.Sub(since)
 		for i := range backlogs {
 			if backlogs[i].Stage == found.Stage {
 				backlogs[i] = found
 			}
 		}
 		return err
-	}, `SELECT stage, COUNT(*), COUNT(*) FILTER (WHERE due_at <= (SELECT now FROM clock)), MIN(created_at)
+	}, `SELECT stage, COUNT(*), COUNT(*) FILTER (WHERE due_at <= (SELECT now FROM clock)), MIN(created_at), (SELECT now FROM clock),
+			MIN(CASE WHEN stage = 'held' THEN created_at ELSE COALESCE(scheduled_at, created_at) END)
 		FROM messages WHERE stage IS NOT NULL GROUP BY stage`)
 	return backlogs, err
 }

@@ -39,7 +39,7 @@ func (s *Service) ListScheduled(ctx context.Context, owner access.Owner, request
 	window.Ascending = true
 	args := db.Args{owner.AccountID}
 	condition := `account_id = $1 AND scheduled_at IS NOT NULL AND stage IS NOT NULL AND stage <> 'held'
-		AND deleted_at IS NULL AND ` + message.AgentIsLive + window.SQL(&args, "scheduled_at", "id")
+		AND deleted_at + 0 IS NULL AND ` + message.AgentIsLive + window.SQL(&args, "scheduled_at", "id")
 	messages, err := message.Select(ctx, s.DB, condition, args...)
 	soonest := page.Cut(window, messages, func(m *message.Message) page.Position { return page.Position{At: *m.ScheduledAt, Key: m.ID} })
 	return page.Map(soonest, func(m *message.Message) ScheduledMessage { return ScheduledMessage{m.AgentEmail, m.Summary()} }), err

@@ -163,8 +163,8 @@ func requeue(ctx context.Context, b *quota.Book, owner access.Owner, e event.Eve
 func (s *Service) Prune(ctx context.Context) (more bool, err error) {
 	err = s.DB.Write(ctx, func(tx *db.Tx) error {
 		// PostgreSQL takes a limit that is a parameter for a tenth of the rows, and may then read the whole table.
-		pruned, err := db.All(ctx, tx, db.Column[string], `DELETE FROM webhook_deliveries WHERE id IN (SELECT id FROM webhook_deliveries
-			WHERE created_at < (SELECT now FROM clock) - $1 ORDER BY created_at LIMIT `+strconv.Itoa(pruneBatch)+` FOR UPDATE SKIP LOCKED)
+		pruned, err := db.All(ctx, tx, db.Column[string], `DELETE FROM webhook_deliveries WHERE id = ANY(ARRAY(SELECT id FROM webhook_deliveries
+			WHERE created_at < (SELECT now FROM clock) - $1 ORDER BY created_at LIMIT `+strconv.Itoa(pruneBatch)+` FOR UPDATE SKIP LOCKED))
 			RETURNING id`, event.Retention)
 		more = len(pruned) >= pruneBatch
 		return err

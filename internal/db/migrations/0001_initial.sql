@@ -276,8 +276,9 @@ CREATE TABLE messages (
 CREATE INDEX messages_by_box ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NULL;
 CREATE INDEX messages_in_trash ON messages (agent_id, box, created_at, id) WHERE deleted_at IS NOT NULL;
 CREATE INDEX messages_by_trash_age ON messages (deleted_at) WHERE deleted_at IS NOT NULL;
-CREATE INDEX messages_by_conversation ON messages (agent_id, conversation_id, created_at, id) WHERE conversation_id <> '';
-CREATE INDEX messages_by_key ON messages (agent_id, message_key, digest) WHERE message_key <> '';
+CREATE INDEX messages_by_conversation ON messages (conversation_id, agent_id, created_at, id) WHERE conversation_id <> '';
+CREATE INDEX messages_by_key ON messages (message_key, agent_id, digest) WHERE message_key <> '';
+CREATE INDEX messages_parked ON messages (conversation_id, agent_id) WHERE stage IN ('scheduled', 'held');
 CREATE INDEX messages_due ON messages (stage, due_at) WHERE stage IS NOT NULL;
 CREATE INDEX messages_held ON messages (account_id, created_at, id) WHERE stage = 'held';
 CREATE INDEX messages_scheduled ON messages (account_id, scheduled_at, id)

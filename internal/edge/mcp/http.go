@@ -34,8 +34,8 @@ type endpoint struct {
 }
 
 // Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to rest, the API.
-func Mount(_ context.Context, rest http.Handler, budget *intake.Budget) (http.Handler, error) {
-	return &endpoint{rest: rest, intake: budget}, nil
+func Mount(rest http.Handler, budget *intake.Budget) http.Handler {
+	return &endpoint{rest: rest, intake: budget}
 }
 
 // transport derives the tools at the first call, since they take megabytes that many servers never

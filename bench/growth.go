@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"time"
+)
+
+// sideBySide starts two gateways. Measuring them in turns keeps the machine's drift out of their ratio.
+func (b *bench) sideBySide(database string, s setup, measure func(small, large *gateway) error) error {
+	return b.withGateway(database, s, func(small *gateway) error {
+		return b.withGateway(database, s, func(large *gateway) error { return measure(small, large) })
+	})
+}
+
+// backlog measures accepting, and another account's send, behind one account's long queue.
+func (b *bench) backlog(database string) error {
+	return b.withGateway(database, setup{accounts: 2}, func(full *gateway) error {
+		other := full.agents[1]
+		full.agents = full.agents[:1]
+		b.relay.down.Store(true)
+		if _, err := full.sends().run(b.queued); err != nil {
+			return err
+		}
+		var ratios []float64
+		for range b.rounds {
+			err := b.withGateway(database, setup{}, func(empty *gateway) error {
+				b.relay.down.Store(true)
+				ahead, emptyErr := empty.measure(empty.sends(), b.requests)
+				behind, fullErr := full.measure(full.sends(), b.requests)
+				fmt.Printf("  accepted a second: %.0f from an empty queue, %.0f behind %d or more\n", ahead.rate, behind.rate, b.queued)
+				ratios = append(ratios, 100*behind.rate/ahead.rate)
+				return cmp.Or(emptyErr, fullErr)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		fmt.Printf("  median: %.0f%%\n", median(ratios, itself))
+		return cmp.Or(full.overtake(other, slowRelayTime), full.overtake(other, 0))
+	})
+}
+
+// overtake times single sends while the backlog drains to a relay that takes so long for each message.
+func (g *gateway) overtake(sender agent, relayTime time.Duration) error {
+	g.relay.reset()
+	g.relay.delay.Store(int64(relayTime))
+	for deadline := time.Now().Add(patience); g.relay.taken.Load() < 200 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	took, err := work{clients: 1, dial: g.web, call: func(c *client, i int) error {
+		if err := c.send(sender, watchedRecipient, i, "Only this."); err != nil {
+			return err
+		}
+		return reach(&g.relay.watched, int64(i+1))
+	}}.run(10)
+	fmt.Printf("  another account's send reaches a relay of %v in %v, at worst %v\n", relayTime, percentile(took, 50), percentile(took, 100))
+	return err
+}
+
+var (
+	shortSends, shortMail = texts(500, `\n`), texts(500, "\r\n")
+	messageID             = regexp.MustCompile(`msg_\w+`)
+)
+
+// fill stores n messages in one inbox through the server: a fifth sent, and the rest received.
+func (g *gateway) fill(n int) error {
+	sends, arrivals := g.sends(), g.arrivals()
+	sends.call = func(c *client, i int) error { return c.send(g.agents[0], "sink@recipient.test", -i, shortSends(i)) }
+	arrivals.call = func(c *client, i int) error {
+		number := int(g.received.Add(1))
+		return c.deliver(g.agents[0], number, fmt.Sprintf("\r\nrare%d %s", number, shortMail(i)))
+	}
+	for range 10 {
+		_, _, err := g.acceptAndDeliver(sends, n/50)
+		if err == nil {
+			_, err = arrivals.run(n/10 - n/50)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probes are one client's calls on messages from all over the inbox. The search finds those for the others.
+func (g *gateway) probes(n int) []work {
+	a, found := g.agents[0], make([]string, n)
+	return []work{
+		{"accept", 1, g.web, g.sends().call},
+		{"list", 1, g.web, g.firstPages().call},
+		{"rare-word search", 1, g.web, func(c *client, i int) error {
+			page, err := c.call(200, fmt.Sprintf("GET %s?q=rare%d", a.messages(), 1+rand.N(g.received.Load())), a.key, "") //nolint:gosec // any will do
+			if found[i] = string(messageID.Find(page)); err == nil && found[i] == "" {
+				return fmt.Errorf("the search found nothing: %s", page)
+			}
+			return err
+		}},
+		{"get", 1, g.web, func(c *client, i int) error {
+			_, err := c.call(200, "GET "+a.messages()+"/"+found[i], a.key, "")
+			return err
+		}},
+		{"reply", 1, g.web, func(c *client, i int) error {
+			_, err := c.call(202, "POST "+a.messages()+"/"+found[i]+"/reply", a.key, `{"text":"`+shortSends(i)+`"}`)
+			return err
+		}},
+	}
+}
+
+// growth compares the median time of a call on two databases, one ten times the other.
+func (b *bench) growth(database string) error {
+	const calls = 400
+	return b.sideBySide(database, setup{}, func(small, large *gateway) error {
+		started := time.Now()
+		if err := cmp.Or(large.fill(b.stored), small.fill(b.stored/10)); err != nil {
+			return err
+		}
+		fmt.Printf("  stored %d and %d messages in %v\n", b.stored/10, b.stored, time.Since(started).Round(time.Second))
+		probes := [][]work{small.probes(calls), large.probes(calls)}
+		rounds := make([][][2]time.Duration, len(probes[0]))
+		for range b.rounds {
+			for i := range rounds {
+				inSmall, smallErr := probes[0][i].run(calls)
+				inLarge, largeErr := probes[1][i].run(calls)
+				if err := cmp.Or(smallErr, largeErr); err != nil {
+					return err
+				}
+				rounds[i] = append(rounds[i], [2]time.Duration{percentile(inSmall, 50), percentile(inLarge, 50)})
+			}
+		}
+		ratio := func(pair [2]time.Duration) float64 { return pair[1].Seconds() / pair[0].Seconds() }
+		for i, w := range probes[0] {
+			pair := median(rounds[i], ratio)
+			fmt.Printf("  %-18s %-7v then %-7v %.2f times\n", w.name, pair[0], pair[1], ratio(pair))
+		}
+		return nil
+	})
+}

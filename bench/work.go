@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	clients       = 32
+	distinctTexts = 2048
+)
+
+// The bodies of sends, as JSON text, and of incoming mail.
+var sendTexts, mailTexts = texts(2000, `\n`), texts(3800, "\r\n")
+
+func texts(size int, lineEnd string) func(number int) string {
+	all := sync.OnceValue(func() (all [distinctTexts]string) {
+		for i := range all {
+			all[i] = prose(i, size, lineEnd)
+		}
+		return all
+	})
+	return func(number int) string { return all()[number%distinctTexts] }
+}
+
+// prose returns text whose words are as unevenly common as a language's, so that indexing it is real work.
+func prose(seed, size int, lineEnd string) string {
+	random := rand.New(rand.NewPCG(uint64(seed), 0)) //nolint:gosec // repeatable on purpose
+	word := rand.NewZipf(random, 1.2, 2, 50_000)
+	var text strings.Builder
+	for i := 1; text.Len() < size; i++ {
+		if fmt.Fprintf(&text, "word%d ", word.Uint64()); i%9 == 0 {
+			text.WriteString(lineEnd)
+		}
+	}
+	return text.String()
+}
+
+// work is one kind of call, made by several clients at once.
+type work struct {
+	name    string
+	clients int
+	dial    func() (*client, error)
+	call    func(c *client, number int) error
+}
+
+func (w work) alone() work {
+	w.name, w.clients = "one client's "+w.name, 1
+	return w
+}
+
+func (g *gateway) sends() work {
+	sendTexts(0)
+	return work{"sends accepted", clients, g.web, func(c *client, i int) error {
+		return c.send(g.agents[i%len(g.agents)], "sink@recipient.test", i, sendTexts(i))
+	}}
+}
+
+func (g *gateway) arrivals() work {
+	mailTexts(0)
+	return work{"inbound stored", clients, g.mail, func(c *client, i int) error {
+		return c.deliver(g.agents[i%len(g.agents)], int(g.received.Add(1)), "\r\n"+mailTexts(i))
+	}}
+}
+
+func (g *gateway) firstPages() work {
+	return work{"first page of 50", clients, g.web, func(c *client, i int) error {
+		a := g.agents[i%len(g.agents)]
+		page, err := c.call(200, "GET "+a.messages()+"?limit=50", a.key, "")
+		if err == nil && len(page) < 50*len(`{"id":"msg_"}`+a.email) {
+			return fmt.Errorf("the page is not full: %s", page)
+		}
+		return err
+	}}
+}
+
+// run keeps the clients busy until n calls are done, and returns each call's time, sorted.
+func (w work) run(n int) ([]time.Duration, error) {
+	took := make([]time.Duration, n)
+	var next atomic.Int64
+	var group errgroup.Group
+	for range w.clients {
+		group.Go(func() error {
+			c, err := w.dial()
+			if err != nil {
+				return err
+			}
+			defer c.close()
+			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
+				started := time.Now()
+				err = w.call(c, i)
+				took[i] = time.Since(started)
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	slices.Sort(took)
+	return took, err
+}
+
+// sample is one measurement of one kind of work.
+type sample struct {
+	name        string
+	rate, share float64
+	took        []time.Duration
+	// each is the processor time of one call.
+	each cpu
+}
+
+func (g *gateway) measure(w work, n int) (sample, error) {
+	var profile errgroup.Group
+	if g.profiles != "" {
+		profile.Go(func() error {
+			data, err := g.servers[0].inspect("/debug/pprof/profile?seconds=3")
+			return cmp.Or(err, os.WriteFile(filepath.Join(g.profiles, g.name+"_"+strings.Fields(w.name)[0]+".pprof"), data, 0o600))
+		})
+	}
+	before, firstErr := g.cpu()
+	started := time.Now()
+	took, err := w.run(n)
+	s := sample{name: w.name, rate: float64(n) / time.Since(started).Seconds(), took: took}
+	after, lastErr := g.cpu()
+	calls := time.Duration(n)
+	s.each = cpu{(after.servers - before.servers) / calls, (after.load - before.load) / calls, (after.machine - before.machine) / calls}
+	return s, cmp.Or(err, firstErr, lastErr, profile.Wait())
+}
+
+// acceptAndDeliver measures sends as they are accepted, and from the first request to the last arrival at the relay.
+func (g *gateway) acceptAndDeliver(w work, n int) (accepted, delivered sample, err error) {
+	want, started := g.relay.taken.Load()+int64(n), time.Now()
+	if accepted, err = g.measure(w, n); err == nil {
+		err = reach(&g.relay.taken, want)
+	}
+	return accepted, sample{name: "sends delivered", rate: float64(n) / time.Since(started).Seconds()}, err
+}
+
+func (s sample) String() string {
+	line := fmt.Sprintf("  %-28s %6.0f/s %5.1f%%", s.name, s.rate, s.share)
+	if s.took == nil {
+		return line
+	}
+	return line + fmt.Sprintf("  p50 %-7v p99 %-7v CPU µs: server %4d, load %3d, others %3d", percentile(s.took, 50), percentile(s.took, 99),
+		s.each.servers.Microseconds(), s.each.load.Microseconds(), max(s.each.machine-s.each.servers-s.each.load, 0).Microseconds())
+}
+
+func percentile(sorted []time.Duration, percent int) time.Duration {
+	took := sorted[(len(sorted)-1)*percent/100]
+	if took < 10*time.Millisecond {
+		return took.Round(10 * time.Microsecond)
+	}
+	return took.Round(time.Millisecond)
+}
+
+func median[T any](values []T, by func(T) float64) T {
+	slices.SortFunc(values, func(a, b T) int { return cmp.Compare(by(a), by(b)) })
+	return values[len(values)/2]
+}
+
+func itself(value float64) float64 { return value }

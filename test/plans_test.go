@@ -1,0 +1,93 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+// growing are the tables that gain rows with every message.
+const growing = `(messages|raw_messages|message_terms|events|charges|idempotency_keys|webhook_deliveries)`
+
+func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
+	rig.Each(t, rig.Options{Flags: append([]string{"--log-level", "debug"}, withWebhooks.Flags...)}, func(t *testing.T, g *Gateway) {
+		inhabit(g).check(t, g)
+		busy, neighbour := g.NewAgent(nil), g.NewAgent(nil)
+		newReceiver(t).subscribe(busy.Account, nil, "email.sent")
+		rig.Together(64, func(i int) Response {
+			return busy.With("Idempotency-Key", strconv.Itoa(i)).Post(busy.Path+"/messages", rig.Note("reader@outside.test", neighbour.Email)).Want(202)
+		})
+		g.Idle()
+		busy.List("direction=all&limit=5&cursor=" + busy.List("direction=all&limit=5").Str("next_cursor")).Items(5)
+
+		checked := 0
+		for line := range strings.Lines(g.Log()) {
+			var entry struct{ SQL string }
+			_ = json.Unmarshal([]byte(line), &entry)
+			isAudit := strings.Contains(entry.SQL, "SUM(size_bytes)")
+			if isAudit || !regexp.MustCompile(`\b`+growing+`\b`).MatchString(entry.SQL) {
+				continue
+			}
+			checked++
+			if plan := planOf(t, g, entry.SQL); readsWhole(plan) {
+				t.Errorf("%s\nis planned as\n%s", entry.SQL, strings.Join(plan, "\n"))
+			}
+		}
+		if checked < 30 {
+			t.Fatalf("only %d statements were logged", checked)
+		}
+		if !readsWhole(planOf(t, g, `SELECT id FROM messages WHERE subject = $1`)) {
+			t.Fatal("a statement that no index serves went unnoticed")
+		}
+	})
+}
+
+// planOf returns the lines of the plan that the server's sessions get.
+func planOf(t *testing.T, g *Gateway, sql string) (plan []string) {
+	conn, err := g.DB.Conn(t.Context())
+	rig.Check(t, err)
+	defer func() { _ = conn.Close() }()
+	parameters := 0
+	for strings.Contains(sql, fmt.Sprintf("$%d", parameters+1)) {
+		parameters++
+	}
+	explain, args := "EXPLAIN QUERY PLAN "+sql, make([]any, parameters)
+	if g.Postgres {
+		name := strings.ReplaceAll(g.Unique("statement"), "-", "_")
+		_, err = conn.ExecContext(t.Context(), `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off; PREPARE `+name+` AS `+sql)
+		rig.Check(t, err)
+		if explain, args = "EXPLAIN (COSTS OFF) EXECUTE "+name, nil; parameters > 0 {
+			explain += "(NULL" + strings.Repeat(", NULL", parameters-1) + ")"
+		}
+	}
+	rows, err := conn.QueryContext(t.Context(), explain, args...)
+	rig.Check(t, err)
+	defer func() { _ = rows.Close() }()
+	columns, err := rows.Columns()
+	rig.Check(t, err)
+	for rows.Next() {
+		var line string
+		rig.Check(t, rows.Scan(append(slices.Repeat([]any{new(any)}, len(columns)-1), &line)...))
+		plan = append(plan, line)
+	}
+	rig.Check(t, rows.Err())
+	return plan
+}
+
+func readsWhole(plan []string) bool {
+	sqliteScan := regexp.MustCompile(`^SCAN ` + growing + `( USING .*)?$`)
+	postgresScan := regexp.MustCompile(`(Seq|Index|Index Only) Scan .*on ` + growing)
+	for i, line := range plan {
+		bounded := i+1 < len(plan) && strings.Contains(plan[i+1], "Index Cond")
+		if sqliteScan.MatchString(line) || postgresScan.MatchString(line) && !bounded {
+			return true
+		}
+	}
+	return false
+}
