@@ -18,15 +18,17 @@ type setup struct {
 	servers, accounts int
 	flags             []string
 	signed            bool
+	vocabulary        vocabulary
 }
 
 // gateway is servers on a fresh database.
 type gateway struct {
 	*bench
-	name    string
-	servers []*server
-	agents  []agent
-	dialled atomic.Int64
+	vocabulary vocabulary
+	name       string
+	servers    []*server
+	agents     []agent
+	dialled    atomic.Int64
 	// received numbers the incoming mail, since a repeat would not be stored.
 	received atomic.Int64
 }
@@ -40,7 +42,7 @@ func (a agent) messages() string { return "/v1/agents/" + a.email + "/messages" 
 func (b *bench) withGateway(database string, s setup, measure func(*gateway) error) (err error) {
 	b.serial++
 	b.relay.reset()
-	g := &gateway{bench: b, name: fmt.Sprintf("bench_%d", b.serial)}
+	g := &gateway{bench: b, vocabulary: s.vocabulary, name: fmt.Sprintf("bench_%d", b.serial)}
 	storage, remove := []string{"--data", g.folder()}, func() error { return os.RemoveAll(g.folder()) }
 	if database == postgres {
 		if err := b.cluster.Exec("CREATE DATABASE " + g.name); err != nil {

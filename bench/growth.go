@@ -60,14 +60,14 @@ func (g *gateway) overtake(sender agent, relayTime time.Duration) error {
 	return err
 }
 
-var (
-	shortSends, shortMail = texts(500, `\n`), texts(500, "\r\n")
-	messageID             = regexp.MustCompile(`msg_\w+`)
-)
+const shortTextBytes = 500
+
+var messageID = regexp.MustCompile(`msg_\w+`)
 
 // fill stores n messages in one inbox through the server: a fifth sent, and the rest received.
 func (g *gateway) fill(n int) error {
 	sends, arrivals := g.sends(), g.arrivals()
+	shortSends, shortMail := texts(varied, shortTextBytes, `\n`), texts(varied, shortTextBytes, "\r\n")
 	sends.call = func(c *client, i int) error { return c.send(g.agents[0], "sink@recipient.test", -i, shortSends(i)) }
 	arrivals.call = func(c *client, i int) error {
 		number := int(g.received.Add(1))
@@ -87,7 +87,7 @@ func (g *gateway) fill(n int) error {
 
 // probes are one client's calls on messages from all over the inbox. The search finds those for the others.
 func (g *gateway) probes(n int) []work {
-	a, found := g.agents[0], make([]string, n)
+	a, found, shortSends := g.agents[0], make([]string, n), texts(varied, shortTextBytes, `\n`)
 	return []work{
 		{"accept", 1, g.web, g.sends().call},
 		{"list", 1, g.web, g.firstPages().call},

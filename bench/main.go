@@ -47,7 +47,7 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"throughput", (*bench).throughput}, {"variants", (*bench).variants}, {"statements", (*bench).statements},
+	{"throughput", (*bench).throughput}, {"indexing", (*bench).indexing}, {"variants", (*bench).variants}, {"statements", (*bench).statements},
 	{"relay", (*bench).slowRelay}, {"waking", (*bench).waking}, {"memory", (*bench).memory},
 	{"backlog", (*bench).backlog}, {"growth", (*bench).growth}, {"soak", (*bench).soak},
 }

@@ -20,12 +20,13 @@ func (b *bench) soak(database string) error {
 		if _, err := g.arrivals().run(burst); err != nil {
 			return err
 		}
+		works := []work{g.sends(), g.arrivals(), g.firstPages()}
 		started, bursts := time.Now(), 0
 		for part := range time.Duration(5) {
 			var highest vitals
 			for time.Since(started) < b.soakTime*(part+1)/5 {
 				var load errgroup.Group
-				for _, w := range []work{g.sends(), g.arrivals(), g.firstPages()} {
+				for _, w := range works {
 					load.Go(func() error {
 						_, err := w.run(burst)
 						return err

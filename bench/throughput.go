@@ -40,14 +40,22 @@ func (b *bench) inRounds(database string, s setup, round func(*gateway) ([]sampl
 }
 
 func (b *bench) throughput(database string) (err error) {
-	b.shares[database], err = b.inRounds(database, setup{}, func(g *gateway) ([]sample, error) {
-		accepted, delivered, sendErr := g.acceptAndDeliver(g.sends(), b.requests)
-		stored, storeErr := g.measure(g.arrivals(), b.requests)
-		listed, listErr := g.measure(g.firstPages(), b.requests)
-		alone, _, aloneErr := g.acceptAndDeliver(g.sends().alone(), b.requests/5)
-		return []sample{accepted, delivered, stored, listed, alone}, cmp.Or(sendErr, storeErr, listErr, aloneErr)
-	})
+	b.shares[database], err = b.inRounds(database, setup{vocabulary: oneSentence}, everyWork)
 	return err
+}
+
+// indexing is throughput with text that has many words to index.
+func (b *bench) indexing(database string) error {
+	_, err := b.inRounds(database, setup{vocabulary: varied}, everyWork)
+	return err
+}
+
+func everyWork(g *gateway) ([]sample, error) {
+	accepted, delivered, sendErr := g.acceptAndDeliver(g.sends(), g.requests)
+	stored, storeErr := g.measure(g.arrivals(), g.requests)
+	listed, listErr := g.measure(g.firstPages(), g.requests)
+	alone, _, aloneErr := g.acceptAndDeliver(g.sends().alone(), g.requests/5)
+	return []sample{accepted, delivered, stored, listed, alone}, cmp.Or(sendErr, storeErr, listErr, aloneErr)
 }
 
 // variants measures sending in other setups.
@@ -60,6 +68,7 @@ func (b *bench) variants(database string) error {
 			continue
 		}
 		fmt.Printf(" %s\n", variant.name)
+		variant.vocabulary = oneSentence
 		_, err := b.inRounds(database, variant.setup, func(g *gateway) ([]sample, error) {
 			accepted, delivered, err := g.acceptAndDeliver(g.sends(), b.requests)
 			if err == nil && variant.signed && b.relay.signed.Load() != int64(b.requests) {

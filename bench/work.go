@@ -3,48 +3,17 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	clients       = 32
-	distinctTexts = 2048
-)
-
-// The bodies of sends, as JSON text, and of incoming mail.
-var sendTexts, mailTexts = texts(2000, `\n`), texts(3800, "\r\n")
-
-func texts(size int, lineEnd string) func(number int) string {
-	all := sync.OnceValue(func() (all [distinctTexts]string) {
-		for i := range all {
-			all[i] = prose(i, size, lineEnd)
-		}
-		return all
-	})
-	return func(number int) string { return all()[number%distinctTexts] }
-}
-
-// prose returns text whose words are as unevenly common as a language's, so that indexing it is real work.
-func prose(seed, size int, lineEnd string) string {
-	random := rand.New(rand.NewPCG(uint64(seed), 0)) //nolint:gosec // repeatable on purpose
-	word := rand.NewZipf(random, 1.2, 2, 50_000)
-	var text strings.Builder
-	for i := 1; text.Len() < size; i++ {
-		if fmt.Fprintf(&text, "word%d ", word.Uint64()); i%9 == 0 {
-			text.WriteString(lineEnd)
-		}
-	}
-	return text.String()
-}
+const clients = 32
 
 // work is one kind of call, made by several clients at once.
 type work struct {
@@ -60,16 +29,16 @@ func (w work) alone() work {
 }
 
 func (g *gateway) sends() work {
-	sendTexts(0)
+	text := texts(g.vocabulary, 2000, `\n`)
 	return work{"sends accepted", clients, g.web, func(c *client, i int) error {
-		return c.send(g.agents[i%len(g.agents)], "sink@recipient.test", i, sendTexts(i))
+		return c.send(g.agents[i%len(g.agents)], "sink@recipient.test", i, text(i))
 	}}
 }
 
 func (g *gateway) arrivals() work {
-	mailTexts(0)
+	text := texts(g.vocabulary, 4000, "\r\n")
 	return work{"inbound stored", clients, g.mail, func(c *client, i int) error {
-		return c.deliver(g.agents[i%len(g.agents)], int(g.received.Add(1)), "\r\n"+mailTexts(i))
+		return c.deliver(g.agents[i%len(g.agents)], int(g.received.Add(1)), "\r\n"+text(i))
 	}}
 }
 

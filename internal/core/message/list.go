@@ -14,6 +14,16 @@ import (
 // Visible are the boxes that an agent can see.
 var Visible = []Box{Unread, Read, Outbound}
 
+const listedColumns = `id, box, created_at, deleted_at, size_bytes, conversation_id, subject, header_from,
+	labels, envelope, delivery, review, scheduled_at, COALESCE(lease, '')`
+
+// ScanListed reads a row of a list, which has only what Summary needs.
+func ScanListed(row db.Row) (*Message, error) {
+	m := &Message{}
+	return m, row.Scan(&m.ID, (*string)(&m.Box), &m.CreatedAt, &m.DeletedAt, &m.SizeBytes, &m.ConversationID, &m.Subject, &m.HeaderFrom,
+		db.JSON(&m.Labels), db.JSON(&m.Envelope), db.JSON(&m.Delivery), db.JSON(&m.Review), &m.ScheduledAt, &m.Lease)
+}
+
 // List returns a page of an agent's messages.
 func (s *Service) List(ctx context.Context, caller access.Caller, email string, filter Filter, request page.Request) (page.Page[MessageSummary], error) {
 	var none page.Page[MessageSummary]
@@ -45,14 +55,14 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	switch {
 	case len(terms) > 0:
 		// Concatenating hides the agent's index, which the planner would read whole to find a rare word.
-		query = `SELECT ` + Columns + ` FROM messages WHERE agent_id || '' = $1 AND ` + s.DB.MatchTerms(&args, terms) +
+		query = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id || '' = $1 AND ` + s.DB.MatchTerms(&args, terms) +
 			inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
 	case filter.ConversationID != "":
-		query = `SELECT ` + Columns + ` FROM messages WHERE agent_id = $1` + inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
+		query = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id = $1` + inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
 	default:
 		query = MergeBoxes(&args, window, boxes, conditions)
 	}
-	messages, err := db.All(ctx, s.DB, Scan, query, args...)
+	messages, err := db.All(ctx, s.DB, ScanListed, query, args...)
 	return page.Map(page.Cut(window, messages, ByAge), (*Message).Summary), err
 }
 
@@ -71,7 +81,7 @@ func MergeBoxes(args *db.Args, window *page.Window, boxes []Box, conditions stri
 	conditions += window.SQL(args, "created_at", "id")
 	perBox := make([]string, len(boxes))
 	for i, box := range boxes {
-		perBox[i] = `SELECT ` + Columns + ` FROM messages WHERE agent_id = $1 AND box = ` + args.Add(box) + conditions
+		perBox[i] = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id = $1 AND box = ` + args.Add(box) + conditions
 	}
 	if len(perBox) == 1 {
 		return perBox[0]

@@ -150,9 +150,9 @@ func (c courier) take(ctx context.Context, lease string) (target endpoint, calls
 			next := &call{}
 			calls = append(calls, next)
 			return row.Scan(&next.deliveryID, &next.attempts, &next.number, db.JSON(&next.envelope))
-		}, `WITH due AS MATERIALIZED (SELECT id FROM webhook_deliveries WHERE webhook_id = $1 AND due_at <= (SELECT now FROM clock)
-				ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)
-			UPDATE webhook_deliveries SET lease = $3, due_at = (SELECT now FROM clock) + $4 WHERE id IN (SELECT id FROM due)
+		}, `UPDATE webhook_deliveries SET lease = $3, due_at = (SELECT now FROM clock) + $4
+			WHERE id = ANY(ARRAY(SELECT id FROM webhook_deliveries WHERE webhook_id = $1 AND due_at <= (SELECT now FROM clock)
+				ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 			RETURNING id, attempts, event_number, test`, c.webhookID, batchSize, lease, leaseTime)
 	})
 	if err != nil {

@@ -101,10 +101,17 @@ func Quote(address string) string {
 // Key is the form in which addresses are compared.
 func Key(address string) string {
 	local, domain := Split(strings.TrimSpace(address))
-	if normalised, err := Domain(domain); err == nil {
-		domain = normalised
+	if !isPlain(domain) {
+		if normalised, err := Domain(domain); err == nil {
+			domain = normalised
+		}
 	}
 	return strings.ToLower(local + "@" + domain)
+}
+
+// isPlain reports whether a name is one that Domain would not change.
+func isPlain(name string) bool {
+	return !strings.HasSuffix(name, ".") && !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 }
 
 // Split cuts an address at its last @.

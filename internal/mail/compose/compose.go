@@ -97,11 +97,15 @@ func (w *writer) body(text, html string) {
 	w.multipart("alternative", parts...)
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
+// withCRLF is several times faster than a strings.Replacer.
+func withCRLF(text string) string {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(text, "\n", "\r\n")
+}
 
 func (w *writer) text(mediaType, text string) {
 	w.field("Content-Type", mediaType+"; charset=utf-8")
-	content := []byte(lineEnds.Replace(text))
+	content := []byte(withCRLF(text))
 	if is7Bit(content) {
 		w.WriteString("Content-Transfer-Encoding: 7bit\r\n\r\n")
 		w.Write(content)

@@ -116,7 +116,15 @@ func kindOf(r rune) runKind {
 	switch {
 	case r >= 'a' && r <= 'z', r >= '0' && r <= '9':
 		return spaced
-	case r < utf8.RuneSelf, !unicode.In(r, unicode.L, unicode.N, unicode.M):
+	case r < utf8.RuneSelf:
+		return gap
+	}
+	return kindBeyondASCII(r) // apart, so that the rest is inlined
+}
+
+func kindBeyondASCII(r rune) runKind {
+	switch {
+	case !unicode.In(r, unicode.L, unicode.N, unicode.M):
 		return gap
 	case isUnspaced(r):
 		return unspaced
