@@ -4,36 +4,40 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
-// inRounds takes the yardstick and then some samples on a new gateway, again and again. For each
-// sample it prints and returns the round with the median share.
+// inRounds takes some samples on a new gateway, again and again, and compares them with the mean of
+// the yardstick before and after. For each sample it prints and returns the round with the median share.
 func (b *bench) inRounds(database string, s setup, round func(*gateway) ([]sample, error)) (shares map[string]float64, err error) {
 	var yardsticks []float64
 	var rounds [][]sample
+	before, err := b.yardstick()
+	if err != nil {
+		return nil, err
+	}
 	for range b.rounds {
-		yardstick, err := b.yardstick()
-		if err != nil {
-			return nil, err
-		}
-		err = b.withGateway(database, s, func(g *gateway) error {
-			samples, err := round(g)
-			for i := range samples {
-				samples[i].share = 100 * samples[i].rate / yardstick
-			}
-			yardsticks, rounds = append(yardsticks, yardstick), append(rounds, samples)
+		var samples []sample
+		err := b.withGateway(database, s, func(g *gateway) (err error) {
+			samples, err = round(g)
 			return err
 		})
-		if err != nil {
+		after, yardstickErr := b.yardstick()
+		if err = cmp.Or(err, yardstickErr); err != nil {
 			return nil, err
 		}
+		yardstick := (before + after) / 2
+		for i := range samples {
+			samples[i].share = 100 * samples[i].rate / yardstick
+		}
+		yardsticks, rounds, before = append(yardsticks, yardstick), append(rounds, samples), after
 	}
-	fmt.Printf("  %-28s %6.0f/s\n", "yardstick", median(yardsticks, itself))
+	fmt.Printf("  %-28s %6.0f/s (%.0f to %.0f)\n", "yardstick", median(yardsticks, itself), slices.Min(yardsticks), slices.Max(yardsticks))
 	shares = map[string]float64{}
 	for i := range rounds[0] {
 		middle := median(rounds, func(round []sample) float64 { return round[i].share })[i]
-		fmt.Println(middle)
+		fmt.Printf("%v  (%.1f%% to %.1f%%)\n", middle, rounds[0][i].share, rounds[len(rounds)-1][i].share)
 		shares[middle.name] = middle.share
 	}
 	return shares, nil

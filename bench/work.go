@@ -131,6 +131,7 @@ func percentile(sorted []time.Duration, percent int) time.Duration {
 	return took.Round(time.Millisecond)
 }
 
+// median sorts the values.
 func median[T any](values []T, by func(T) float64) T {
 	slices.SortFunc(values, func(a, b T) int { return cmp.Compare(by(a), by(b)) })
 	return values[len(values)/2]

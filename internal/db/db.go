@@ -56,8 +56,8 @@ type engine interface {
 }
 
 type transaction interface {
-	lockName(name string) []statement
-	hurry() []statement
+	// exclusive reports whether no other transaction can run beside this one.
+	exclusive() bool
 	run(ctx context.Context, batch []statement) error
 	commit(ctx context.Context, batch []statement) error
 	// end rolls back whatever is uncommitted and gives up the connection.

@@ -35,11 +35,7 @@ func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
 	return &postgresTx{engine: e, conn: conn}, nil
 }
 
-func (*postgresTx) lockName(name string) []statement {
-	return []statement{{sql: `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, args: []any{name}}}
-}
-
-func (*postgresTx) hurry() []statement { return []statement{{sql: `SET LOCAL lock_timeout = '1s'`}} }
+func (*postgresTx) exclusive() bool { return false }
 
 func (tx *postgresTx) run(ctx context.Context, batch []statement) error {
 	ctx, cancel := withCallTimeout(ctx)

@@ -127,9 +127,7 @@ type sqliteTx struct {
 	changed, committed bool
 }
 
-func (*sqliteTx) lockName(string) []statement { return nil }
-
-func (*sqliteTx) hurry() []statement { return nil }
+func (*sqliteTx) exclusive() bool { return true }
 
 func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
 	for _, s := range batch {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 
 	"modernc.org/sqlite"
@@ -35,20 +37,52 @@ type prepared struct {
 	sql string
 }
 
-func (c *statementCache) get(ctx context.Context, text string) (*prepared, error) {
-	if stmt, ok := c.prepared.Load(text); ok {
+// variant is a statement, and which of its lists have just one value. Comparing with that value
+// spares SQLite the making of a temporary table.
+type variant struct {
+	sql     string
+	singles uint64 // a bit for each parameter
+}
+
+// variantOf also puts the statement's lists in the form that the variant takes.
+func variantOf(s statement) variant {
+	v, args := variant{sql: s.sql}, s.args
+	for i, arg := range args {
+		switch list, ok := arg.([]string); {
+		case !ok:
+		case len(list) == 1 && i < 64:
+			args[i], v.singles = list[0], v.singles|1<<i
+		default:
+			args[i] = JSON(list).encode()
+		}
+	}
+	return v
+}
+
+func (v variant) translate() string {
+	sql := v.sql
+	for i := range 64 {
+		if v.singles&(1<<i) != 0 {
+			sql = strings.ReplaceAll(sql, fmt.Sprintf("= ANY($%d)", i+1), fmt.Sprintf("= $%d", i+1))
+		}
+	}
+	for _, t := range translations {
+		sql = t.from.ReplaceAllString(sql, t.to)
+	}
+	return sql
+}
+
+func (c *statementCache) get(ctx context.Context, v variant) (*prepared, error) {
+	if stmt, ok := c.prepared.Load(v); ok {
 		return stmt.(*prepared), nil
 	}
-	translated := text
-	for _, t := range translations {
-		translated = t.from.ReplaceAllString(translated, t.to)
-	}
+	translated := v.translate()
 	handle, err := c.prepare(ctx, translated)
 	if err != nil {
 		return nil, err
 	}
 	stmt := &prepared{handle, translated}
-	if first, raced := c.prepared.LoadOrStore(text, stmt); raced {
+	if first, raced := c.prepared.LoadOrStore(v, stmt); raced {
 		return first.(*prepared), stmt.Close()
 	}
 	return stmt, nil
@@ -58,7 +92,7 @@ func (c *statementCache) run(ctx context.Context, s statement) (err error) {
 	defer func() { err = classifySQLite(err) }()
 	// The driver discards a connection that it had to interrupt, and with it the open transaction.
 	ctx = context.WithoutCancel(ctx)
-	stmt, err := c.get(ctx, s.sql)
+	stmt, err := c.get(ctx, variantOf(s))
 	if err != nil {
 		return err
 	}
@@ -70,11 +104,6 @@ func (c *statementCache) run(ctx context.Context, s statement) (err error) {
 	}
 	if s.rows != nil {
 		return nil
-	}
-	for i, arg := range s.args {
-		if list, ok := arg.([]string); ok {
-			s.args[i] = JSON(list).encode()
-		}
 	}
 	if s.each == nil {
 		_, err := stmt.ExecContext(ctx, s.args...)

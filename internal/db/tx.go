@@ -85,12 +85,18 @@ func (tx *Tx) Load(each func(Row) error, sql string, args ...any) {
 
 // LockName queues a lock that excludes other transactions which lock the same name.
 func (tx *Tx) LockName(name string) {
-	tx.endSharing()
-	tx.queued = append(tx.queued, tx.inner.lockName(name)...)
+	tx.Lock(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, name)
+}
+
+// Lock queues a statement that is only about locks. SQLite's one writer needs none.
+func (tx *Tx) Lock(sql string, args ...any) {
+	if !tx.inner.exclusive() {
+		tx.Load(nil, sql, args...)
+	}
 }
 
 // Hurry has the transaction fail with the cause Locked rather than wait long for a row.
-func (tx *Tx) Hurry() { tx.queued = append(tx.queued, tx.inner.hurry()...) }
+func (tx *Tx) Hurry() { tx.Lock(`SET LOCAL lock_timeout = '1s'`) }
 
 // Flush runs the queued statements. After an error the transaction runs nothing more.
 func (tx *Tx) Flush(ctx context.Context) error {

@@ -89,8 +89,11 @@ func (c JSONColumn) encode() string {
 	return string(encoded)
 }
 
-// Scan implements sql.Scanner.
+// Scan implements sql.Scanner. NULL leaves the value as it is.
 func (c JSONColumn) Scan(src any) error {
+	if src == nil {
+		return nil
+	}
 	text, ok := src.(string)
 	if !ok {
 		return fmt.Errorf("a JSON column holds a %T", src)

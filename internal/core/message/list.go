@@ -15,7 +15,7 @@ import (
 var Visible = []Box{Unread, Read, Outbound}
 
 const listedColumns = `id, box, created_at, deleted_at, size_bytes, conversation_id, subject, header_from,
-	labels, envelope, delivery, review, scheduled_at, COALESCE(lease, '')`
+	` + documents + `, scheduled_at, COALESCE(lease, '')`
 
 // ScanListed reads a row of a list, which has only what Summary needs.
 func ScanListed(row db.Row) (*Message, error) {

@@ -12,7 +12,10 @@ import (
 
 // Columns are those that Scan reads.
 const Columns = `id, account_id, agent_id, agent_email, box, created_at, deleted_at, size_bytes, conversation_id, subject,
-	header_from, labels, envelope, delivery, review, scheduled_at, COALESCE(stage, ''), due_at, give_up_at, COALESCE(lease, ''), lease_lapsed`
+	header_from, ` + documents + `, scheduled_at, COALESCE(stage, ''), due_at, give_up_at, COALESCE(lease, ''), lease_lapsed`
+
+// documents are the JSON columns. Most are empty, and not worth decoding.
+const documents = `NULLIF(labels, '[]'), envelope, NULLIF(delivery, '{}'), NULLIF(review, '{}')`
 
 // AgentIsLive is the condition that a message's agent is not in the trash.
 const AgentIsLive = `EXISTS (SELECT 1 FROM agents WHERE agents.id = messages.agent_id AND agents.deleted_at IS NULL)`
