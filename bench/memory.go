@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/textproto"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,7 +32,6 @@ func (b *bench) memory(database string) error {
 	}{
 		{"idle", rest},
 		{"full load", fullLoad},
-		{"32 times 25 MiB at once", largeAtOnce},
 		{"10,000 idle waiters", holdWaiters},
 		{"10,000 idle sockets", holdSockets},
 		{"a 25 MiB message", receiveAndRead("\r\n" + largeText())},
@@ -47,7 +48,7 @@ func (b *bench) memory(database string) error {
 			return err
 		}
 	}
-	return nil
+	return cmp.Or(b.largeAtOnce(database, 64), b.largeAtOnce(database, 256))
 }
 
 func rest(g *gateway) (string, error) {
@@ -67,22 +68,27 @@ func fullLoad(g *gateway) (string, error) {
 
 var largeText = sync.OnceValue(func() string { return prose(1, 25<<20-1000, "\r\n") })
 
-// largeAtOnce has every client try, as a mail server would, until its message is stored.
-func largeAtOnce(g *gateway) (string, error) {
-	var deferred atomic.Int64
-	w, text, started := g.arrivals(), "\r\n"+largeText(), time.Now()
-	w.call = func(c *client, i int) error {
-		for {
-			err := c.deliver(g.agents[0], i, text)
-			if reply, ok := errors.AsType[*textproto.Error](err); !ok || reply.Code != 451 || time.Since(started) > patience {
-				return err
+// largeAtOnce has 32 clients try, as mail servers would, until the 25 MiB message of each is stored.
+func (b *bench) largeAtOnce(database string, bufferMiB int) error {
+	return b.withGateway(database, setup{flags: []string{"--buffer-mib", strconv.Itoa(bufferMiB)}}, func(g *gateway) error {
+		var deferred atomic.Int64
+		w, text, started := g.arrivals(), "\r\n"+largeText(), time.Now()
+		w.call = func(c *client, i int) error {
+			for {
+				err := c.deliver(g.agents[0], i, text)
+				if reply, ok := errors.AsType[*textproto.Error](err); !ok || reply.Code != 451 || time.Since(started) > patience {
+					return err
+				}
+				deferred.Add(1)
+				time.Sleep(time.Second + rand.N(4*time.Second)) //nolint:gosec // only to spread the retries
 			}
-			deferred.Add(1)
-			time.Sleep(time.Second)
 		}
-	}
-	_, err := w.run(clients)
-	return fmt.Sprintf("all stored in %v, after %d deferrals", time.Since(started).Round(time.Second), deferred.Load()), err
+		_, err := w.run(clients)
+		peak, readErr := g.servers[0].megabytes("VmHWM")
+		fmt.Printf("  %-24s peak %4.0f MB  with --buffer-mib %d: all stored in %v, after %d deferrals\n",
+			"32 times 25 MiB at once", peak, bufferMiB, time.Since(started).Round(time.Second), deferred.Load())
+		return cmp.Or(err, readErr)
+	})
 }
 
 func holdWaiters(g *gateway) (string, error) {

@@ -60,7 +60,7 @@ func planOf(t *testing.T, g *Gateway, sql string) (plan []string) {
 	explain, args := "EXPLAIN QUERY PLAN "+sql, make([]any, parameters)
 	if g.Postgres {
 		name := strings.ReplaceAll(g.Unique("statement"), "-", "_")
-		_, err = conn.ExecContext(t.Context(), `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off; PREPARE `+name+` AS `+sql)
+		_, err = conn.ExecContext(t.Context(), `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off; SET random_page_cost = 1.1; PREPARE `+name+` AS `+sql)
 		rig.Check(t, err)
 		if explain, args = "EXPLAIN (COSTS OFF) EXECUTE "+name, nil; parameters > 0 {
 			explain += "(NULL" + strings.Repeat(", NULL", parameters-1) + ")"

@@ -12,6 +12,8 @@ const (
 	maxGroupRequests = 256
 	maxGroupBytes    = 8 << 20
 	maxGroupBacklog  = 2048
+	// maxLinger is how long unhurried requests wait for one that would share their commit.
+	maxLinger = 3 * time.Millisecond
 )
 
 // CommitFunc writes a batch of requests in one transaction. It returns a verdict for each, or an
@@ -19,15 +21,23 @@ const (
 type CommitFunc[R any] func(ctx context.Context, requests []R) (verdicts []error, err error)
 
 // Group lets concurrent requests share a transaction, and so one wait for the disk. It commits
-// whatever is waiting as soon as the last commit ends; no timer waits for a batch to fill.
+// whatever is waiting as soon as the last commit ends; nobody who needs an answer waits for a batch to fill.
 type Group[R any] struct {
 	commit  CommitFunc[R]
 	backlog chan *groupEntry[R]
 }
 
+// Weight is what a request means for its batch.
+type Weight struct {
+	// Bytes is roughly how much it writes.
+	Bytes int
+	// Unhurried says that no client is waiting for it, so it may linger for company.
+	Unhurried bool
+}
+
 type groupEntry[R any] struct {
-	request   R
-	bytes     int
+	request R
+	Weight
 	abandoned func() error
 	queuedAt  time.Time
 	verdict   chan error
@@ -40,8 +50,8 @@ func NewGroup[R any](commit CommitFunc[R]) *Group[R] {
 
 // Do returns the request's verdict once it is durable. A request whose ctx ends before its batch
 // begins is dropped. When the backlog is full it fails at once with the cause Overloaded.
-func (g *Group[R]) Do(ctx context.Context, request R, bytes int) error {
-	entry := &groupEntry[R]{request, bytes, ctx.Err, time.Now(), make(chan error, 1)}
+func (g *Group[R]) Do(ctx context.Context, request R, weight Weight) error {
+	entry := &groupEntry[R]{request, weight, ctx.Err, time.Now(), make(chan error, 1)}
 	select {
 	case g.backlog <- entry:
 		return <-entry.verdict
@@ -63,11 +73,18 @@ func (g *Group[R]) Run(ctx context.Context) {
 }
 
 func (g *Group[R]) gather(first *groupEntry[R]) []*groupEntry[R] {
-	batch := []*groupEntry[R]{first}
-	for bytes := first.bytes; len(batch) < maxGroupRequests && bytes < maxGroupBytes && len(g.backlog) > 0; {
-		next := <-g.backlog
-		batch = append(batch, next)
-		bytes += next.bytes
+	batch, total := []*groupEntry[R]{first}, first.Weight
+	for len(batch) < maxGroupRequests && total.Bytes < maxGroupBytes && (len(g.backlog) > 0 || total.Unhurried) {
+		var lingered <-chan time.Time
+		if len(g.backlog) == 0 {
+			lingered = time.After(maxLinger - time.Since(first.queuedAt))
+		}
+		select {
+		case next := <-g.backlog:
+			batch, total = append(batch, next), Weight{total.Bytes + next.Bytes, total.Unhurried && next.Unhurried}
+		case <-lingered:
+			return batch
+		}
 	}
 	return batch
 }

@@ -32,6 +32,7 @@ const (
 		SET jit = off;
 		SET plan_cache_mode = force_generic_plan;
 		SET enable_seqscan = off;
+		SET random_page_cost = 1.1;
 		SET default_transaction_isolation = 'read committed';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )

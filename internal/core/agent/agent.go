@@ -3,7 +3,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -62,76 +61,7 @@ func scanAgent(row db.Row) (a Agent, err error) {
 	return a, err
 }
 
-var agentsByEmail = &db.Lookup[Agent]{
-	SQL: `SELECT ` + columns + ` FROM agents WHERE email = ANY($1)`,
-	Scan: func(row db.Row) (string, Agent, error) {
-		a, err := scanAgent(row)
-		return a.Email, a, err
-	},
-}
-
 func errNoAgent() error { return fault.NotFound.New("no such agent") }
-
-// Resolve returns the live agent that a caller names, if the caller may reach it.
-func Resolve(ctx context.Context, q db.Querier, caller access.Caller, email string) (Agent, error) {
-	a, err := ResolveAny(ctx, q, caller, email)
-	if err == nil && a.DeletedAt != nil {
-		return Agent{}, errNoAgent()
-	}
-	return a, err
-}
-
-// ResolveAny is Resolve for an agent that may be in the trash. Another account's agent is as good as missing.
-func ResolveAny(ctx context.Context, q db.Querier, caller access.Caller, email string) (Agent, error) {
-	email = address.Key(email)
-	agents, err := agentsByEmail.Get(ctx, q, email)
-	switch a, exists := agents[email]; {
-	case err != nil:
-		return Agent{}, err
-	case !exists || a.AccountID != caller.AccountID:
-		return Agent{}, errNoAgent()
-	case caller.AgentID != "" && caller.AgentID != a.ID:
-		return Agent{}, fault.Forbidden.New("this key reaches only the agent %s", caller.AgentEmail)
-	default:
-		return a, nil
-	}
-}
-
-// Receiving returns the live agents that these addresses reach, by address as given. A tag is
-// ignored, and the shared domain's postmaster (RFC 5321 section 4.5.1) is the first account's oldest agent.
-func (s *Service) Receiving(ctx context.Context, addresses ...string) (map[string]Agent, error) {
-	candidates := func(a string) []string {
-		key := address.Key(a)
-		return []string{address.Untagged(key), key}
-	}
-	var emails []string
-	for _, a := range addresses {
-		emails = append(emails, candidates(a)...)
-	}
-	agents, err := agentsByEmail.Get(ctx, s.DB, emails...)
-	byEmail := map[string]Agent{}
-	if postmaster := "postmaster@" + s.SharedDomain; err == nil && slices.Contains(emails, postmaster) {
-		err = s.DB.Query(ctx, func(row db.Row) (err error) {
-			byEmail[postmaster], err = scanAgent(row)
-			return err
-		}, `SELECT `+columns+` FROM agents WHERE account_id = (SELECT first_account_id FROM installation) AND deleted_at IS NULL
-			ORDER BY created_at, id LIMIT 1`)
-	}
-	for _, email := range emails {
-		if a, exists := agents[email]; exists && a.DeletedAt == nil {
-			byEmail[email] = a
-		}
-	}
-	reached := map[string]Agent{}
-	for _, a := range addresses {
-		for _, email := range candidates(a) { // the exact address comes last, and wins
-			if found, ok := byEmail[email]; ok {
-				reached[a] = found
-			}
-		}
-	}
-	return reached, err
-}
 
 // Get returns one live agent.
 func (s *Service) Get(ctx context.Context, caller access.Caller, email string) (Agent, error) {

@@ -59,7 +59,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	if err != nil {
 		return none, err
 	}
-	query := message.MergeBoxes(&args, window, message.Visible, within+threaded+` AND id = (SELECT id FROM messages later
+	query := message.MergeBoxes(message.ListedColumns, &args, window, message.Visible, within+threaded+` AND id = (SELECT id FROM messages later
 		WHERE agent_id = $1 AND conversation_id = messages.conversation_id`+threaded+` ORDER BY created_at DESC, id DESC LIMIT 1)`)
 	latest, err := db.All(ctx, s.DB, message.ScanListed, query, args...)
 	if err != nil {

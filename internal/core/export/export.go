@@ -143,7 +143,7 @@ func (s *Service) eachMessage(d *document, visit func(*message.Message)) {
 					return page.Page[*message.Message]{}, err
 				}
 				args := db.Args{a.ID}
-				query := message.MergeBoxes(&args, window, append([]message.Box{message.Hidden}, message.Visible...), where)
+				query := message.MergeBoxes(message.Columns, &args, window, append([]message.Box{message.Hidden}, message.Visible...), where)
 				messages, err := db.All(ctx, s.DB, message.Scan, query, args...)
 				return page.Cut(window, messages, message.ByAge), err
 			}, visit)

@@ -14,10 +14,11 @@ import (
 // Visible are the boxes that an agent can see.
 var Visible = []Box{Unread, Read, Outbound}
 
-const listedColumns = `id, box, created_at, deleted_at, size_bytes, conversation_id, subject, header_from,
+// ListedColumns are those that Summary needs.
+const ListedColumns = `id, box, created_at, deleted_at, size_bytes, conversation_id, subject, header_from,
 	` + documents + `, scheduled_at, COALESCE(lease, '')`
 
-// ScanListed reads a row of a list, which has only what Summary needs.
+// ScanListed reads ListedColumns.
 func ScanListed(row db.Row) (*Message, error) {
 	m := &Message{}
 	return m, row.Scan(&m.ID, (*string)(&m.Box), &m.CreatedAt, &m.DeletedAt, &m.SizeBytes, &m.ConversationID, &m.Subject, &m.HeaderFrom,
@@ -55,12 +56,12 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	switch {
 	case len(terms) > 0:
 		// Concatenating hides the agent's index, which the planner would read whole to find a rare word.
-		query = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id || '' = $1 AND ` + s.DB.MatchTerms(&args, terms) +
+		query = `SELECT ` + ListedColumns + ` FROM messages WHERE agent_id || '' = $1 AND ` + s.DB.MatchTerms(&args, terms) +
 			inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
 	case filter.ConversationID != "":
-		query = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id = $1` + inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
+		query = `SELECT ` + ListedColumns + ` FROM messages WHERE agent_id = $1` + inBoxes(boxes) + conditions + window.SQL(&args, "created_at", "id")
 	default:
-		query = MergeBoxes(&args, window, boxes, conditions)
+		query = MergeBoxes(ListedColumns, &args, window, boxes, conditions)
 	}
 	messages, err := db.All(ctx, s.DB, ScanListed, query, args...)
 	return page.Map(page.Cut(window, messages, ByAge), (*Message).Summary), err
@@ -77,11 +78,11 @@ func inBoxes(boxes []Box) string {
 
 // MergeBoxes returns the query for a page of agent $1's messages in some boxes. Each box is read in
 // order from the index, so a page costs the same in any size of inbox.
-func MergeBoxes(args *db.Args, window *page.Window, boxes []Box, conditions string) string {
+func MergeBoxes(columns string, args *db.Args, window *page.Window, boxes []Box, conditions string) string {
 	conditions += window.SQL(args, "created_at", "id")
 	perBox := make([]string, len(boxes))
 	for i, box := range boxes {
-		perBox[i] = `SELECT ` + listedColumns + ` FROM messages WHERE agent_id = $1 AND box = ` + args.Add(box) + conditions
+		perBox[i] = `SELECT ` + columns + ` FROM messages WHERE agent_id = $1 AND box = ` + args.Add(box) + conditions
 	}
 	if len(perBox) == 1 {
 		return perBox[0]

@@ -65,11 +65,22 @@ type Options struct {
 
 // Send accepts a new message.
 func (s *Service) Send(ctx context.Context, caller access.Caller, email string, request SendRequest, options Options) (SendResult, error) {
-	sender, err := agent.Resolve(ctx, s.DB, caller, email)
+	// Drafting first lets the sender and the recipients be looked up together.
+	d, invalid := request.draft(ctx, s.DB, caller.AccountID)
+	addresses := []string{email}
+	if invalid == nil {
+		addresses = append(addresses, d.distinctRecipients()...)
+	}
+	directory, err := s.Agents.Look(ctx, addresses...)
 	if err != nil {
 		return SendResult{}, err
 	}
-	return s.submit(ctx, sender, message.TypeSend, func() (draft, error) { return request.draft(ctx, s.DB, sender.AccountID) }, options)
+	sender, err := directory.Resolve(caller, email)
+	if err != nil {
+		return SendResult{}, err
+	}
+	d.directory = &directory
+	return s.submit(ctx, sender, message.TypeSend, func() (draft, error) { return d, invalid }, options)
 }
 
 // Test sends the agent a message from the server. It costs a unit and passes the gates like any other.

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/postmeter/postmeter/internal/core/agent"
+
 	"github.com/postmeter/postmeter/internal/db"
 
 	"github.com/postmeter/postmeter/internal/mail/parse"
@@ -31,6 +33,8 @@ type draft struct {
 	cancelOnReply  bool
 	// answers is the thread of the message that this replies to.
 	answers conversation.Thread
+	// directory is set if the recipients have been looked up already.
+	directory *agent.Directory
 }
 
 func (r SendRequest) draft(ctx context.Context, q db.Querier, accountID string) (draft, error) {

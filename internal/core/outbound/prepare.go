@@ -144,7 +144,7 @@ func reopen(m *message.Message, mail *parse.Mail) draft {
 }
 
 func (s *Service) prepare(ctx context.Context, sender agent.Agent, m message.Message, d draft, raw []byte) (*Prepared, error) {
-	recipients, err := s.route(ctx, d.distinctRecipients())
+	recipients, err := s.route(ctx, d)
 	if err != nil {
 		return nil, err
 	}
@@ -181,15 +181,19 @@ func (p *Prepared) load(tx *db.Tx) *suppression.Screen {
 }
 
 // route sends nothing to the relay that belongs here, and refuses what has no way out.
-func (s *Service) route(ctx context.Context, addresses []string) ([]message.Recipient, error) {
-	agents, err := s.Agents.Receiving(ctx, addresses...)
-	if err != nil {
-		return nil, err
+func (s *Service) route(ctx context.Context, d draft) ([]message.Recipient, error) {
+	addresses := d.distinctRecipients()
+	if d.directory == nil {
+		directory, err := s.Agents.Look(ctx, addresses...)
+		if err != nil {
+			return nil, err
+		}
+		d.directory = &directory
 	}
 	recipients := make([]message.Recipient, len(addresses))
 	for i, a := range addresses {
 		recipients[i] = message.Recipient{Address: a, Route: message.Local, Status: message.Accepted}
-		if _, here := agents[a]; here || address.DomainOf(a) == s.SharedDomain {
+		if _, here := d.directory.Reached(a); here || address.DomainOf(a) == s.SharedDomain {
 			continue
 		}
 		if s.Relay == nil {

@@ -92,6 +92,8 @@ func (w *worker) settle(j *job, outcome settlement) {
 	op := quota.Op{
 		Scopes: append([]quota.Scope{{AccountID: j.AccountID}}, outcome.scopes...),
 		Bytes:  outcome.bytes,
+		// Behind a slow relay a job holds a connection's place, so it must not linger.
+		Unhurried: j.Stage == message.Relay && !j.Delivery.Awaited && w.health.quick.Load(),
 		Load: func(tx *db.Tx) {
 			m, sender = message.Lock(tx, j.AccountID, j.ID), agent.Load(tx, j.AgentID)
 			if outcome.load != nil {

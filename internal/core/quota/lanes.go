@@ -27,15 +27,15 @@ type sideLane struct {
 // was before them all, so what they can change it must read through db.Shared or the Book.
 func (l *Ledger) Grouped(ctx context.Context, op Op) (err error) {
 	defer func() { l.countRefusal(err) }()
-	account := op.Scopes[0].AccountID
+	account, weight := op.Scopes[0].AccountID, db.Weight{Bytes: op.Bytes, Unhurried: op.Unhurried}
 	if op.Bytes < bulkyBytes && !l.sides.has(account) {
-		if err := l.group.Do(ctx, op, op.Bytes); db.CauseOf(err) != db.Locked {
+		if err := l.group.Do(ctx, op, weight); db.CauseOf(err) != db.Locked {
 			return err
 		}
 	}
 	lane := l.sides.join(account, l.commitAside)
 	defer l.sides.leave(account, lane)
-	return lane.group.Do(ctx, op, op.Bytes)
+	return lane.group.Do(ctx, op, weight)
 }
 
 func (l *Ledger) commitInCommon(ctx context.Context, ops []Op) ([]error, error) {

@@ -31,6 +31,8 @@ type Op struct {
 	Scopes []Scope
 	// Bytes is roughly how much the op writes.
 	Bytes int
+	// Unhurried lets a grouped op, for which no client waits, linger a moment to share a commit.
+	Unhurried bool
 	// Load, if set, queues reads. They travel with the ledger's own and are done before Apply.
 	Load func(*db.Tx)
 	// Apply judges and then writes. An error undoes whatever it wrote.

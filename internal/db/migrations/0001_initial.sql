@@ -298,6 +298,11 @@ CREATE TABLE raw_messages (
 {{if .Postgres}}
 -- Compressing a row that fits its page anyway takes longer than storing it.
 ALTER TABLE raw_messages SET (toast_tuple_target = 8160);
+-- The default method takes over a second for 25 MiB, under the account's lock.
+DO $$ BEGIN
+    ALTER TABLE raw_messages ALTER raw SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$;
 CREATE TABLE message_terms (
     message_id {{.Key}} PRIMARY KEY,
     terms      BIGINT[] NOT NULL

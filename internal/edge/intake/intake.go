@@ -4,7 +4,6 @@ package intake
 import (
 	"errors"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -38,7 +37,7 @@ func (b *Budget) Read(r io.Reader, limit int) (data []byte, release func(), err 
 				return nil, release, fault.Busy("the buffer for incoming requests and mail is full")
 			}
 			held += more
-			data = slices.Grow(data, more)
+			data = append(make([]byte, 0, held), data...) // append alone would take more than was counted
 		}
 		n, err := r.Read(data[len(data):held])
 		data = data[:len(data)+n]
