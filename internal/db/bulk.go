@@ -66,29 +66,38 @@ type openLoad struct {
 
 type loadName struct{ sql, owner string }
 
-// LoadKey queues the read of one row into a value, which stays as it is if there is no such row.
-// In sql, $1 is owner and $2 the list of all the keys that are asked for before the next write.
-func LoadKey[V any](tx *Tx, scan func(Row) (key string, v V, err error), sql, owner, key string, into *V) {
+// KeyedRead is a statement that reads rows by key. $1 is the list of keys, and $2 is Owner if that is set.
+type KeyedRead[V any] struct {
+	SQL, Owner string
+	Scan       func(Row) (key string, v V, err error)
+}
+
+// Load queues the read of one row into a value, which stays as it is if there is no such row. All
+// the keys that are asked for before the transaction's next write share a statement.
+func (r KeyedRead[V]) Load(tx *Tx, key string, into *V) {
 	if tx.openLoads == nil {
 		tx.endSharing()
 		tx.openLoads = map[loadName]*openLoad{}
 	}
-	load := tx.openLoads[loadName{sql, owner}]
+	load := tx.openLoads[loadName{r.SQL, r.Owner}]
 	if load == nil {
-		places := map[string][]*V{}
+		places, args := map[string][]*V{}, []any{nil}
 		load = &openLoad{place: len(tx.queued), into: places}
-		tx.openLoads[loadName{sql, owner}] = load
+		tx.openLoads[loadName{r.SQL, r.Owner}] = load
+		if r.Owner != "" {
+			args = append(args, r.Owner)
+		}
 		tx.Load(func(row Row) error {
-			key, value, err := scan(row)
+			key, value, err := r.Scan(row)
 			for _, place := range places[key] {
 				*place = value
 			}
 			return err
-		}, sql, owner, nil)
+		}, r.SQL, args...)
 	}
 	places := load.into.(map[string][]*V)
 	places[key], load.keys = append(places[key], into), append(load.keys, key)
-	tx.queued[load.place].args[1] = load.keys
+	tx.queued[load.place].args[0] = load.keys
 }
 
 // endSharing makes whatever is queued next run after everything queued so far.

@@ -27,9 +27,17 @@ func (c *Current) scanSettings(row db.Row) error {
 	return err
 }
 
+var currentByID = db.KeyedRead[Current]{
+	SQL: selectCurrent + `id = ANY($1)`,
+	Scan: func(row db.Row) (_ string, c Current, err error) {
+		err = c.scanSettings(row)
+		return c.ID, c, err
+	},
+}
+
 // Load queues the read of an agent, once for each transaction, which must hold its account's lock.
 func Load(tx *db.Tx, agentID string) *Current {
-	return db.Shared(tx, agentID, func(c *Current) { tx.Load(c.scanSettings, selectCurrent+`id = $1`, agentID) })
+	return db.Shared(tx, agentID, func(c *Current) { currentByID.Load(tx, agentID, c) })
 }
 
 // ListAll returns an account's agents with their settings, those in the trash included.

@@ -75,3 +75,22 @@ func (s *Service) SignAsServer(ctx context.Context, raw []byte) ([]byte, error) 
 	}
 	return s.Sign(ctx, keyID, raw)
 }
+
+// SigningKeyOf returns SQL for the id of the key that signs an agent's mail; empty if none does.
+func SigningKeyOf(agentID string) string {
+	return `COALESCE((SELECT k.id FROM agents a JOIN dkim_keys k ON k.domain = a.registered_domain
+		AND k.account_id IN ('', a.account_id) AND k.status = 'verified' WHERE a.id = ` + agentID + ` LIMIT 1), '')`
+}
+
+var signingKeyByAgent = db.KeyedRead[string]{
+	SQL: `SELECT id, ` + SigningKeyOf("agents.id") + ` FROM agents WHERE id = ANY($1)`,
+	Scan: func(row db.Row) (agentID, keyID string, err error) {
+		err = row.Scan(&agentID, &keyID)
+		return agentID, keyID, err
+	},
+}
+
+// LoadSigningKey queues the read of that id.
+func LoadSigningKey(tx *db.Tx, agentID string) *string {
+	return db.Shared(tx, "signing key of "+agentID, func(keyID *string) { signingKeyByAgent.Load(tx, agentID, keyID) })
+}

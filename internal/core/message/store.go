@@ -55,10 +55,13 @@ func Find(ctx context.Context, q db.Querier, accountID, messageID string) (*Mess
 // until the commit. After the flush its ID is empty if there is no such message.
 func Lock(tx *db.Tx, accountID, messageID string) *Message {
 	return db.Shared(tx, accountID+" "+messageID, func(m *Message) {
-		db.LoadKey(tx, func(row db.Row) (_ string, m Message, err error) {
-			err = m.ScanWith(row)
-			return m.ID, m, err
-		}, `SELECT `+Columns+` FROM messages WHERE account_id || '' = $1 AND id = ANY($2) FOR UPDATE`, accountID, messageID, m)
+		db.KeyedRead[Message]{
+			SQL: `SELECT ` + Columns + ` FROM messages WHERE id = ANY($1) AND account_id || '' = $2 FOR UPDATE`, Owner: accountID,
+			Scan: func(row db.Row) (_ string, m Message, err error) {
+				err = m.ScanWith(row)
+				return m.ID, m, err
+			},
+		}.Load(tx, messageID, m)
 	})
 }
 
