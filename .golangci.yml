@@ -63,10 +63,10 @@ linters:
         text: "unused-parameter: parameter 't'"
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, gci]
   settings:
-    goimports:
-      local-prefixes: [github.com/postmeter/postmeter]
+    gci:
+      sections: [standard, default, localmodule]
 
 issues:
   max-issues-per-linter: 0

@@ -118,6 +118,7 @@ func (b *bench) growth(database string) error {
 			return err
 		}
 		fmt.Printf("  stored %d and %d messages in %v\n", b.stored/10, b.stored, time.Since(started).Round(time.Second))
+		time.Sleep(time.Duration(b.stored) * 30 * time.Microsecond) // a rest, in which the search indexes are merged
 		probes := [][]work{small.probes(calls), large.probes(calls)}
 		rounds := make([][][2]time.Duration, len(probes[0]))
 		for range b.rounds {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -31,7 +32,7 @@ func (w work) alone() work {
 func (g *gateway) sends() work {
 	text := texts(g.vocabulary, 2000, `\n`)
 	return work{"sends accepted", clients, g.web, func(c *client, i int) error {
-		return c.send(g.agents[i%len(g.agents)], "sink@recipient.test", i, text(i))
+		return c.send(g.agents[i%len(g.agents)], "reader"+strconv.Itoa(i%1000)+"@recipient.test", i, text(i))
 	}}
 }
 

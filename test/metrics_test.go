@@ -13,10 +13,12 @@ import (
 	"github.com/postmeter/postmeter/test/rig"
 )
 
-func scrape(t *testing.T, g *Gateway) string {
+func scrape(t *testing.T, g *Gateway) string { return inspect(t, g, "/metrics") }
+
+func inspect(t *testing.T, g *Gateway, path string) string {
 	t.Helper()
 	addr := regexp.MustCompile(`"metrics":"([^"]+)"`).FindStringSubmatch(g.Log())[1]
-	answer, err := http.Get("http://" + addr + "/metrics")
+	answer, err := http.Get("http://" + addr + path)
 	rig.Check(t, err)
 	defer func() { _ = answer.Body.Close() }()
 	body, err := io.ReadAll(answer.Body)
@@ -55,6 +57,11 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 			`deliveries_total{outcome="deferred",route="relay"} `, `webhook_calls_total{outcome="delivered"} 1`+"\n",
 			`queue_depth{queue="relay"} 1`+"\n", `queue_depth{queue="scheduled"} 1`+"\n", `queue_depth{queue="webhook"} 0`+"\n",
 			`queue_age_seconds{queue="scheduled"} 0`+"\n", `commit_batch_size_count `)
+		if text := scrape(t, g); len(regexp.MustCompile(`\npostmeter_database_(statements|commits)_total [1-9]`).FindAllString(text, -1)) != 2 {
+			t.Fatalf("statements and commits are not counted in:\n%s", text)
+		}
+		wantContains(t, inspect(t, g, "/debug/pprof/goroutine?debug=1"), "outbound")
+		wantLacks(t, inspect(t, g, "/debug/pprof/cmdline"), rig.AdminKey)
 		g.Freeze(g.Now().Add(20 * time.Minute))
 		if text := scrape(t, g); !regexp.MustCompile(`queue_age_seconds\{queue="relay"\} 1[2-9]\d\d\b`).MatchString(text) {
 			t.Fatalf("the deferred send is not 20 minutes old in:\n%s", text)

@@ -12,8 +12,8 @@ import (
 	"github.com/postmeter/postmeter/test/rig"
 )
 
-// growing are the tables that gain rows with every message.
-const growing = `(messages|raw_messages|message_terms|events|charges|idempotency_keys|webhook_deliveries)`
+// growing are the tables that gain rows as mail flows.
+const growing = `(meters|suppressions|messages|raw_messages|message_terms|events|charges|idempotency_keys|webhook_deliveries)`
 
 func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
 	rig.Each(t, rig.Options{Flags: append([]string{"--log-level", "debug"}, withWebhooks.Flags...)}, func(t *testing.T, g *Gateway) {

@@ -13,12 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/seal"
-	"github.com/postmeter/postmeter/internal/edge/certificate"
-
 	"github.com/postmeter/postmeter/internal/core"
+	"github.com/postmeter/postmeter/internal/core/seal"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/certificate"
 	"github.com/postmeter/postmeter/internal/edge/console"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 	"github.com/postmeter/postmeter/internal/edge/mcp"

@@ -2,43 +2,38 @@ package app
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/postmeter/postmeter/internal/core/export"
-	"github.com/postmeter/postmeter/internal/core/template"
-	"github.com/postmeter/postmeter/internal/core/unsubscribe"
-
-	"github.com/postmeter/postmeter/internal/core/protection"
-	"github.com/postmeter/postmeter/internal/mail/screen"
-
-	"github.com/postmeter/postmeter/internal/core/event"
-	"github.com/postmeter/postmeter/internal/core/feed"
-	"github.com/postmeter/postmeter/internal/core/webhook"
-
-	"github.com/postmeter/postmeter/internal/core/conversation"
-	"github.com/postmeter/postmeter/internal/core/session"
-	"github.com/postmeter/postmeter/internal/core/suppression"
-	"github.com/postmeter/postmeter/internal/mail/auth"
 
 	"github.com/postmeter/postmeter/internal/core"
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/background"
+	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/export"
+	"github.com/postmeter/postmeter/internal/core/feed"
 	"github.com/postmeter/postmeter/internal/core/idempotency"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/core/session"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/core/template"
 	"github.com/postmeter/postmeter/internal/core/trash"
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+	"github.com/postmeter/postmeter/internal/core/webhook"
 	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/auth"
 	"github.com/postmeter/postmeter/internal/mail/relay"
+	"github.com/postmeter/postmeter/internal/mail/screen"
 )
 
 const cleanUpInterval = time.Minute
@@ -117,5 +112,5 @@ func (s *server) prune(ctx context.Context) (more bool, err error) {
 			return more, err
 		}
 	}
-	return false, errors.Join(s.core.Ledger.Prune(ctx), s.db.Prune(ctx))
+	return false, s.core.Ledger.Prune(ctx)
 }

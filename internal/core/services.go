@@ -4,29 +4,26 @@ package core
 import (
 	"context"
 
-	"github.com/postmeter/postmeter/internal/core/export"
-	"github.com/postmeter/postmeter/internal/core/template"
-	"github.com/postmeter/postmeter/internal/core/unsubscribe"
-
-	"github.com/postmeter/postmeter/internal/core/event"
-	"github.com/postmeter/postmeter/internal/core/feed"
-	"github.com/postmeter/postmeter/internal/core/webhook"
-
-	"github.com/postmeter/postmeter/internal/core/conversation"
-	"github.com/postmeter/postmeter/internal/core/session"
-	"github.com/postmeter/postmeter/internal/core/suppression"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
 	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/domain"
+	"github.com/postmeter/postmeter/internal/core/event"
+	"github.com/postmeter/postmeter/internal/core/export"
+	"github.com/postmeter/postmeter/internal/core/feed"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/review"
+	"github.com/postmeter/postmeter/internal/core/session"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/core/template"
 	"github.com/postmeter/postmeter/internal/core/trash"
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
+	"github.com/postmeter/postmeter/internal/core/webhook"
 )
 
 // Services are the subjects of one running server.

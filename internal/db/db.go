@@ -51,7 +51,6 @@ type engine interface {
 	query(ctx context.Context, s statement) error
 	begin(ctx context.Context) (transaction, error)
 	migrate(ctx context.Context) error
-	prune(ctx context.Context) error
 	close() error
 }
 
@@ -70,6 +69,7 @@ type DB struct {
 	engine  engine
 	lookups sync.Map // from each *Lookup to its line
 	tally   tally
+	chores  *chores // nil if it was opened for inspection
 }
 
 // Open connects and brings the schema up to date.
@@ -77,7 +77,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	d := &DB{Signals: newSignals(), tally: tally{log: cfg.Log}}
 	var err error
 	if cfg.URL != "" {
-		d.engine, err = openPostgres(ctx, cfg, d)
+		d.engine, err = openPostgres(ctx, cfg, &d.tally)
 	} else {
 		d.engine, err = openSQLite(ctx, cfg.Dir, &d.tally)
 	}
@@ -87,14 +87,22 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err := d.engine.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), d.Close())
 	}
+	d.chores = startChores(ctx, cfg.Log)
+	d.chores.repeat(time.Second, d.engine.mergeTerms)
+	if e, shared := d.engine.(*postgresEngine); shared {
+		e.relaySignals(d.chores, d.Signals)
+		d.chores.repeat(time.Minute, e.pruneReceipts)
+	}
 	return d, nil
 }
 
 // Close releases every connection.
-func (d *DB) Close() error { return d.engine.close() }
-
-// Prune removes the package's own expired bookkeeping.
-func (d *DB) Prune(ctx context.Context) error { return d.engine.prune(ctx) }
+func (d *DB) Close() error {
+	if d.chores != nil {
+		d.chores.stop()
+	}
+	return d.engine.close()
+}
 
 // Query runs one read-only statement, from one snapshot, and calls each for every row.
 func (d *DB) Query(ctx context.Context, each func(Row) error, sql string, args ...any) error {

@@ -4,16 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
-	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -27,6 +22,7 @@ const (
 	// durable even where the database's default is not. Locking a row and then reading what it
 	// guards needs a fresh snapshot for each statement. Each statement is written for an index, so it
 	// is planned once, and never as a scan of a table that happened to be small at the time.
+	// Cheap random pages favour plain index scans, which, unlike bitmaps, clear the queue's dead entries.
 	sessionSettings = `SET idle_in_transaction_session_timeout = '8s';
 		SET lock_timeout = '12s';
 		SET jit = off;
@@ -38,14 +34,14 @@ const (
 )
 
 type postgresEngine struct {
-	pool     *pgxpool.Pool
-	tally    *tally
-	stop     context.CancelFunc
-	chores   sync.WaitGroup
-	unmerged atomic.Int64 // messages indexed since mergeTerms last ran
+	pool  *pgxpool.Pool
+	tally *tally
+	// unmerged counts the messages indexed since the last merge, and unmergedBefore when mergeTerms last looked.
+	unmerged       atomic.Int64
+	unmergedBefore int64
 }
 
-func openPostgres(ctx context.Context, cfg Config, d *DB) (*postgresEngine, error) {
+func openPostgres(ctx context.Context, cfg Config, tally *tally) (*postgresEngine, error) {
 	config, err := pgxpool.ParseConfig(cfg.URL)
 	if err != nil {
 		// The parser's own message can quote the password.
@@ -72,26 +68,7 @@ func openPostgres(ctx context.Context, cfg Config, d *DB) (*postgresEngine, erro
 		pool.Close()
 		return nil, fmt.Errorf("--database-url: %w", err)
 	}
-	e := &postgresEngine{pool: pool, tally: &d.tally}
-	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
-	e.relaySignals(ctx, d.Signals, cfg.Log)
-	e.repeat(ctx, cfg.Log, time.Second, func() error { return e.mergeTerms(ctx) })
-	return e, nil
-}
-
-// repeat runs a chore that nothing depends on, until the engine is closed.
-func (e *postgresEngine) repeat(ctx context.Context, log *slog.Logger, pause time.Duration, chore func() error) {
-	e.chores.Go(func() {
-		for ctx.Err() == nil {
-			if err := chore(); err != nil && ctx.Err() == nil {
-				log.Debug("a database chore failed and will be retried", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
-		}
-	})
+	return &postgresEngine{pool: pool, tally: tally}, nil
 }
 
 func (e *postgresEngine) migrate(ctx context.Context) (err error) {
@@ -109,8 +86,6 @@ func (e *postgresEngine) migrate(ctx context.Context) (err error) {
 }
 
 func (e *postgresEngine) close() error {
-	e.stop()
-	e.chores.Wait()
 	e.pool.Close()
 	return nil
 }
@@ -145,53 +120,4 @@ func eachRow(rows pgx.Rows, each func(Row) error) error {
 		}
 	}
 	return rows.Err()
-}
-
-func (e *postgresEngine) classify(err error) error {
-	cause := postgresCause(err)
-	if cause == "" {
-		return err
-	}
-	if cause == ConnectionLost || cause == ReadOnly {
-		// After a restart or a failover the other pooled connections are of no use either.
-		e.pool.Reset()
-	}
-	return &Unavailable{cause, err}
-}
-
-// postgresCause reads SQLSTATE codes as listed in appendix A of PostgreSQL's manual.
-func postgresCause(err error) Cause {
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[net.Error](err)
-	failure, answered := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case err == nil, errors.Is(err, context.Canceled):
-		return ""
-	case connecting && answered && strings.HasPrefix(failure.Code, "28"):
-		return Rejected
-	case connecting:
-		return Unreachable
-	case errors.Is(err, context.DeadlineExceeded):
-		return TimedOut
-	case !answered:
-		if network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) {
-			return ConnectionLost
-		}
-		return ""
-	case failure.Code == "53100":
-		return DiskFull
-	case failure.SeverityUnlocalized != "ERROR":
-		return ConnectionLost
-	case failure.Code == "55P03", failure.Code == "40P01":
-		return Locked
-	case failure.Code == "57014":
-		return TimedOut
-	case failure.Code == "25006":
-		return ReadOnly
-	case strings.HasPrefix(failure.Code, "53"):
-		return Overloaded
-	case strings.HasPrefix(failure.Code, "58"):
-		return DiskFailure
-	}
-	return ""
 }

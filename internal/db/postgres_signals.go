@@ -3,7 +3,6 @@ package db
 import (
 	"context"
 	"crypto/rand"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -15,11 +14,11 @@ const notifyPause = 10 * time.Millisecond
 
 // relaySignals carries signals between servers with LISTEN and NOTIFY. NOTIFY stays out of the
 // writing transactions, because PostgreSQL commits those that use it one at a time.
-func (e *postgresEngine) relaySignals(ctx context.Context, signals *Signals, log *slog.Logger) {
+func (e *postgresEngine) relaySignals(c *chores, signals *Signals) {
 	self := rand.Text()
 	signals.takeUnsent()
-	e.repeat(ctx, log, time.Second, func() error { return e.listen(ctx, signals, self) })
-	e.repeat(ctx, log, notifyPause, func() error { return e.notify(ctx, signals, self) })
+	c.repeat(time.Second, func(ctx context.Context) error { return e.listen(ctx, signals, self) })
+	c.repeat(notifyPause, func(ctx context.Context) error { return e.notify(ctx, signals, self) })
 }
 
 func (e *postgresEngine) notify(ctx context.Context, signals *Signals, self string) error {

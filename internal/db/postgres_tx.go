@@ -115,10 +115,10 @@ func (e *postgresEngine) learnOutcome(ctx context.Context, receipt string, lost 
 	return &Unavailable{OutcomeUnknown, lost}
 }
 
-func (e *postgresEngine) prune(ctx context.Context) error {
+func (e *postgresEngine) pruneReceipts(ctx context.Context) error {
 	ctx, cancel := withCallTimeout(ctx)
 	defer cancel()
-	_, err := e.pool.Exec(ctx, `DELETE FROM commit_receipts WHERE id IN
-		(SELECT id FROM commit_receipts WHERE written_at < now() - $1::interval FOR UPDATE SKIP LOCKED)`, receiptLifetime)
+	_, err := e.pool.Exec(ctx, `DELETE FROM commit_receipts WHERE id = ANY(ARRAY(
+		SELECT id FROM commit_receipts WHERE written_at < now() - $1::interval FOR UPDATE SKIP LOCKED))`, receiptLifetime)
 	return e.classify(err)
 }

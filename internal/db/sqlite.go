@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -24,7 +25,8 @@ const (
 	readerPragmas = "&_pragma=query_only(1)"
 )
 
-// sqliteEngine has one writing connection, so row and name locks need no counterpart.
+// sqliteEngine has one writing connection, so row and name locks need no counterpart. It never runs
+// ANALYZE: without statistics a statement has one plan, whatever the tables once held.
 type sqliteEngine struct {
 	folderLock *flock.Flock
 	readers    *sql.DB
@@ -33,6 +35,8 @@ type sqliteEngine struct {
 	writer     *sql.Conn
 	writes     *statementCache
 	writerTurn chan struct{}
+	// busy says that mail was indexed since mergeTerms last looked.
+	unmerged, busy atomic.Bool
 }
 
 func openSQLite(ctx context.Context, dir string, tally *tally) (*sqliteEngine, error) {
@@ -93,9 +97,6 @@ func claimFolder(dir string) (string, *flock.Flock, error) {
 func (e *sqliteEngine) migrate(ctx context.Context) error {
 	return migrate(ctx, e.writers, goose.DialectSQLite3, sqliteWords)
 }
-
-// prune does not ANALYZE. Without statistics a statement has one plan, whatever the tables once held.
-func (*sqliteEngine) prune(context.Context) error { return nil }
 
 func (e *sqliteEngine) close() error {
 	e.writerTurn <- struct{}{}

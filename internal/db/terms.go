@@ -20,6 +20,7 @@ type termIndex interface {
 	encodeTerms(terms []int64) string
 	addTerms(messageIDs, lists []string) statement
 	dropTerms(messageID string) statement
+	mergeTerms(ctx context.Context) error
 	// matchTerms returns a condition on the column id.
 	matchTerms(list string) string
 }
@@ -68,7 +69,9 @@ func splitTerms(list string) ([]int64, error) {
 
 func (*sqliteEngine) encodeTerms(terms []int64) string { return joinTerms(terms, termBase, ' ') }
 
-func (*sqliteEngine) addTerms(messageIDs, lists []string) statement {
+func (e *sqliteEngine) addTerms(messageIDs, lists []string) statement {
+	e.unmerged.Store(true)
+	e.busy.Store(true)
 	s := statement{sql: `INSERT INTO message_terms (rowid, terms) VALUES ((SELECT seq FROM raw_messages WHERE message_id = $1), $2)`}
 	for i := range messageIDs {
 		s.rows = append(s.rows, []any{messageIDs[i], lists[i]})
@@ -85,13 +88,38 @@ func (*sqliteEngine) matchTerms(list string) string {
 		WHERE message_terms MATCH ` + list + `)`
 }
 
+// mergeTerms uses a quiet moment to merge FTS5's segments, each of which every search looks into.
+// Writes merge only eight at a time, so up to forty would stay. It stops as soon as more mail comes.
+func (e *sqliteEngine) mergeTerms(ctx context.Context) error {
+	for e.unmerged.Load() && ctx.Err() == nil && !e.busy.Swap(false) {
+		tx, err := e.begin(ctx)
+		if err != nil {
+			return err
+		}
+		var before, after int64
+		changes := func(into *int64) statement {
+			return statement{sql: `SELECT total_changes()`, each: func(row Row) error { return row.Scan(into) }}
+		}
+		err = tx.commit(ctx, []statement{changes(&before), {sql: `INSERT INTO message_terms (message_terms, rank) VALUES ('merge', 32)`}, changes(&after)})
+		e.unmerged.Store(err != nil || after-before >= 2) // FTS5's sign that there was work to do
+		tx.end(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // mergeTerms moves new terms from GIN's pending list, which every search reads whole, into its tree.
 // Left to PostgreSQL, some insert would do that while it held an account's lock.
 func (e *postgresEngine) mergeTerms(ctx context.Context) error {
-	if e.unmerged.Load() < mergeAfterMessages {
+	unmerged := e.unmerged.Load()
+	quiet := unmerged == e.unmergedBefore
+	if e.unmergedBefore = unmerged; unmerged == 0 || unmerged < mergeAfterMessages && !quiet {
 		return nil
 	}
-	e.unmerged.Store(0)
+	e.unmerged.Add(-unmerged)
+	e.unmergedBefore = 0
 	ctx, cancel := withCallTimeout(ctx)
 	defer cancel()
 	_, err := e.pool.Exec(ctx, `SELECT gin_clean_pending_list('message_terms_by_term')`)

@@ -132,3 +132,6 @@ func Shared[T any](tx *Tx, key string, load func(*T)) *T {
 	load(value)
 	return value
 }
+
+// endSharing makes whatever is queued next run after everything queued so far.
+func (tx *Tx) endSharing() { tx.openWrites, tx.rowsWritten, tx.openLoads = nil, nil, nil }

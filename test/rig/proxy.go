@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Proxy stands between the servers and PostgreSQL, and breaks what passes.
@@ -14,6 +15,7 @@ type Proxy struct {
 
 	target string
 	down   atomic.Bool
+	slow   atomic.Bool
 	trap   atomic.Pointer[trap]
 	conns  connections
 }
@@ -77,6 +79,9 @@ func (p *Proxy) SetDown(down bool) {
 	}
 }
 
+// DelayAnswers makes each of PostgreSQL's answers take 20 ms to arrive, or ends that.
+func (p *Proxy) DelayAnswers(slow bool) { p.slow.Store(slow) }
+
 // Cut closes every connection.
 func (p *Proxy) Cut() { p.conns.cut() }
 
@@ -98,7 +103,12 @@ func (p *Proxy) serve(client net.Conn) {
 	defer p.conns.track(database)()
 	var mute atomic.Bool
 	go func() {
-		forward(database, client, func([]byte) bool { return !mute.Load() })
+		forward(database, client, func([]byte) bool {
+			if p.slow.Load() {
+				time.Sleep(20 * time.Millisecond)
+			}
+			return !mute.Load()
+		})
 		_ = client.Close()
 	}()
 	forward(client, database, func(sent []byte) bool {

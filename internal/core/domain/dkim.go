@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"

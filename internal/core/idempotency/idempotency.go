@@ -15,9 +15,8 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/access"
-	"github.com/postmeter/postmeter/internal/core/quota"
-
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
 )
 

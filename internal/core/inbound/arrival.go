@@ -4,12 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/postmeter/postmeter/internal/mail/words"
-
-	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/conversation"
+	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/protection"
@@ -18,6 +15,7 @@ import (
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/auth"
 	"github.com/postmeter/postmeter/internal/mail/parse"
+	"github.com/postmeter/postmeter/internal/mail/words"
 )
 
 // Arrival is what has been read of a message, outside any transaction. It holds none of its bytes.

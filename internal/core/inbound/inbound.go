@@ -9,12 +9,11 @@ import (
 	"net"
 	"slices"
 
-	"github.com/postmeter/postmeter/internal/core/protection"
-
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/bounce"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/core/seal"
 	"github.com/postmeter/postmeter/internal/db"

@@ -6,10 +6,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 
-	"github.com/postmeter/postmeter/internal/core/room"
-
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/room"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/auth"
@@ -50,7 +49,7 @@ func Terms(agentID string, found []words.Term) []int64 {
 	agent := sha256.Sum256([]byte(agentID))
 	terms, salt := make([]int64, len(found)), binary.BigEndian.Uint64(agent[:])
 	for i, word := range found {
-		terms[i] = int64((uint64(word) ^ salt) * oddMixer >> 13) //nolint:gosec // 51 bits fit
+		terms[i] = int64((uint64(word) ^ salt) * oddMixer >> 13)
 	}
 	return terms
 }

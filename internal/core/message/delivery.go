@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/quota"
 )
 

@@ -5,12 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/db"
-	"github.com/postmeter/postmeter/internal/mail/parse"
-
 	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/auth"
+	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
 // EventData is the payload of every event about a message. Which parts it has depends on the type.

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
 )
@@ -66,7 +65,7 @@ func (m *Message) Heed(now time.Time, verdict protection.Verdict, holds protecti
 	case protection.Review:
 		m.WaitFor(Held, now.Add(holds.TTL()))
 		m.GiveUpAt, m.Review.Status, m.Review.Hold = m.DueAt, PendingReview, reason
-	case protection.Flag, protection.Pass:
+	default: // it is stored like any other
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Action == protection.Flag {

@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/quota"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/page"
+	"github.com/postmeter/postmeter/internal/core/quota"
 	"github.com/postmeter/postmeter/internal/db"
 )
 

@@ -15,21 +15,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/unsubscribe"
-
-	"github.com/postmeter/postmeter/internal/core/event"
-
-	"github.com/postmeter/postmeter/internal/core/domain"
-	"github.com/postmeter/postmeter/internal/core/seal"
-	"github.com/postmeter/postmeter/internal/core/suppression"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/domain"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/idempotency"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/seal"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/core/unsubscribe"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/compose"
@@ -218,36 +214,6 @@ func checkSchedule(m *message.Message, now time.Time) error {
 	case m.Delivery.Loopback:
 		return fault.Invalid("body.send_at", "a message from an agent to itself alone cannot be scheduled")
 	}
-	return nil
-}
-
-// Release lets a locked, held message go as it was prepared, to the queue or to wait for its time.
-// If the ledger refuses, nothing is written.
-func Release(ctx context.Context, b *quota.Book, sender *agent.Current, m *message.Message, p *Prepared, status message.ReviewStatus) error {
-	revised, screen := p.fresh(), p.load(b.Tx)
-	if err := b.Tx.Flush(ctx); err != nil {
-		return err
-	}
-	if err := screen.Check(revised.Delivery.Addresses()...); err != nil {
-		return err
-	}
-	revised.Review, revised.Labels = m.Review, m.Labels
-	revised.Review.Status, revised.Review.Edited, revised.Review.DecidedAt = status, p.edited, &b.Now
-	revised.Finish()
-	if err := checkSchedule(revised, b.Now); err != nil {
-		return err
-	}
-	if err := launch(b, sender, revised, revised.SizeBytes-m.SizeBytes); err != nil {
-		return err
-	}
-	*m = *revised
-	m.Emit(b, event.ReviewApproved, message.EventDetail{})
-	settleLoopback(b, m)
-	if p.edited {
-		message.Rewrite(b, m, p.content)
-	}
-	message.SaveProgress(b, m)
-	p.deliverOwnCopy(b, m)
 	return nil
 }
 

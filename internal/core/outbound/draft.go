@@ -2,25 +2,19 @@ package outbound
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
-	"mime"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/postmeter/postmeter/internal/core/agent"
-
-	"github.com/postmeter/postmeter/internal/db"
-
-	"github.com/postmeter/postmeter/internal/mail/parse"
-	"github.com/postmeter/postmeter/internal/mail/parse/htmltext"
-
 	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/fault"
+	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/compose"
+	"github.com/postmeter/postmeter/internal/mail/parse"
+	"github.com/postmeter/postmeter/internal/mail/parse/htmltext"
 )
 
 // draft is a message that has been checked but not yet written out.
@@ -142,48 +136,6 @@ func checkRecipientCount(count int) error {
 			With(TooManyRecipientsDetails{maxRecipients, count})
 	}
 	return nil
-}
-
-func checkAttachmentCount(count int) error {
-	if count > maxAttachments {
-		return fault.Invalid("body.attachments", "a message may have %d attachments; this has %d", maxAttachments, count)
-	}
-	return nil
-}
-
-func decodeAttachments(typed []Attachment) ([]compose.Attachment, error) {
-	if err := checkAttachmentCount(len(typed)); err != nil {
-		return nil, err
-	}
-	files := make([]compose.Attachment, len(typed))
-	for i, a := range typed {
-		var err error
-		if files[i], err = a.decode(); err != nil {
-			return nil, fault.InvalidAttachment.New("body.attachments[%d]: %v", i, err)
-		}
-	}
-	return files, nil
-}
-
-func (a Attachment) decode() (file compose.Attachment, err error) {
-	file.Filename = strings.TrimSpace(a.Filename)
-	if len(a.Filename) > maxFilenameBytes || strings.ContainsFunc(a.Filename, unicode.IsControl) {
-		return file, fmt.Errorf("a filename has at most %d bytes and no line break (CR or LF) or other control character", maxFilenameBytes)
-	}
-	if a.ContentType == "" {
-		a.ContentType = "application/octet-stream"
-	}
-	mediaType, parameters, err := mime.ParseMediaType(a.ContentType)
-	if err != nil || len(a.ContentType) > maxFilenameBytes || strings.ContainsAny(a.ContentType, "\r\n") ||
-		!strings.Contains(mediaType, "/") || strings.HasPrefix(mediaType, "multipart/") {
-		return file, fmt.Errorf("content_type %.80q is not the media type of a file, such as application/pdf", a.ContentType)
-	}
-	file.ContentType = mime.FormatMediaType(mediaType, parameters)
-	digits := strings.TrimRight(strings.Join(strings.Fields(a.Data), ""), "=")
-	if file.Data, err = base64.RawStdEncoding.DecodeString(digits); err != nil {
-		return file, fmt.Errorf("data is not base64: %w", err)
-	}
-	return file, nil
 }
 
 // check applies the rules that concern the message as a whole.

@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/domain"
-	"github.com/postmeter/postmeter/internal/core/suppression"
-
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/suppression"
 	"github.com/postmeter/postmeter/internal/db"
 )
 

@@ -4,26 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/unsubscribe"
-
-	"github.com/postmeter/postmeter/internal/core/access"
-	"github.com/postmeter/postmeter/internal/core/protection"
-
-	"github.com/postmeter/postmeter/internal/core/conversation"
-	"github.com/postmeter/postmeter/internal/core/quota"
-	"github.com/postmeter/postmeter/internal/core/suppression"
-	"github.com/postmeter/postmeter/internal/db"
-
 	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/conversation"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/id"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/message"
+	"github.com/postmeter/postmeter/internal/core/protection"
+	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/suppression"
+	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
-	"github.com/postmeter/postmeter/internal/mail/compose"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -75,72 +68,6 @@ func (s *Service) write(sender agent.Agent, d draft) []byte {
 		s.Unsubscribe.Offer(&d.Message, sender, d.distinctRecipients()[0])
 	}
 	return d.Bytes()
-}
-
-// Revise prepares a held message for leaving. Without edits, the very bytes that were reviewed leave.
-func (s *Service) Revise(ctx context.Context, held *message.Message, edits Edits) (*Prepared, error) {
-	sender, err := agent.Resolve(ctx, s.DB, access.Caller{AccountID: held.AccountID}, held.AgentEmail)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := message.Raw(ctx, s.DB, held.ID)
-	if err != nil {
-		return nil, err
-	}
-	mail := parse.Read(raw)
-	d := reopen(held, mail)
-	if !edits.IsEmpty() {
-		if held.Delivery.Type == message.TypeTest {
-			return nil, fault.Invalid("body", "a test message speaks in the server's name and cannot be edited")
-		}
-		if err := requireWhole(mail, held.SizeBytes); err != nil {
-			return nil, err
-		}
-		if err := d.apply(edits); err != nil {
-			return nil, err
-		}
-		if d.unsubscribe {
-			unsubscribe.Withdraw(&d.Message)
-		}
-		if err := d.check(); err != nil {
-			return nil, err
-		}
-		raw = s.write(sender, d)
-	}
-	p, err := s.prepare(ctx, sender, *held, d, raw)
-	if err == nil {
-		p.edited = !edits.IsEmpty()
-	}
-	return p, err
-}
-
-// reopen turns a stored message back into a draft.
-func reopen(m *message.Message, mail *parse.Mail) draft {
-	// The envelope says who the recipients are; the headers only add their names.
-	named := func(addresses []string, header []address.Mailbox) []address.Mailbox {
-		mailboxes := make([]address.Mailbox, len(addresses))
-		for i, a := range addresses {
-			mailboxes[i].Address = a
-			if at := slices.IndexFunc(header, func(h address.Mailbox) bool { return strings.EqualFold(h.Address, a) }); at >= 0 {
-				mailboxes[i].Name = header[at].Name
-			}
-		}
-		return mailboxes
-	}
-	d := draft{bcc: named(m.Envelope.Bcc, nil), sendAt: m.ScheduledAt, Message: compose.Message{
-		From: named([]string{m.HeaderFrom}, mail.From)[0],
-		To:   named(m.Envelope.To, mail.To), Cc: named(m.Envelope.Cc, mail.Cc), ReplyTo: named(m.Envelope.ReplyTo, mail.ReplyTo),
-		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, References: mail.References,
-		Text: mail.Text, HTML: mail.HTML, Attachments: carried(mail),
-	}}
-	d.unsubscribe = m.Delivery.Unsubscribe
-	if len(mail.InReplyTo) > 0 {
-		d.InReplyTo = mail.InReplyTo[0]
-	}
-	if m.ScheduledAt != nil && m.ScheduledAt.After(d.Date) {
-		d.Date = *m.ScheduledAt
-	}
-	return d
 }
 
 func (s *Service) prepare(ctx context.Context, sender agent.Agent, m message.Message, d draft, raw []byte) (*Prepared, error) {

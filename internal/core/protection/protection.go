@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/mail/screen"
-
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/screen"
 )
 
 const maxHoldSeconds = 7 * 24 * 60 * 60

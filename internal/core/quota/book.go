@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/metrics"
 	"github.com/postmeter/postmeter/internal/db"
@@ -25,7 +24,7 @@ type Book struct {
 	terms   map[string]Terms
 	read    map[meterKey]Reading
 	moved   map[meterKey]Reading
-	windows map[windowKey]*window
+	windows map[string]*window
 	alerted map[meterKey]int64
 	events  *event.Log
 	moves   int
@@ -36,7 +35,7 @@ type Book struct {
 func (l *Ledger) open(ctx context.Context, tx *db.Tx, ops []Op) (*Book, error) {
 	b := &Book{
 		Tx: tx, day: *l.today.Load(), agents: map[string][]string{}, terms: map[string]Terms{},
-		moved: map[meterKey]Reading{}, windows: map[windowKey]*window{},
+		moved: map[meterKey]Reading{}, windows: map[string]*window{},
 	}
 	var names []string
 	for _, op := range ops {
@@ -101,7 +100,13 @@ func (b *Book) Reread(ctx context.Context) error {
 }
 
 const selectMeters = `SELECT account_id, agent, period, resource, settled, reserved, alerted FROM meters
-	WHERE account_id = $1 AND agent = ANY($2) AND period IN ('', $3, $4)`
+	WHERE account_id || ' ' || agent || ' ' || period = ANY($1)`
+
+// meterNames are those of the meters that count for an account, or one agent of it, on a day.
+func meterNames(account, agent, day string) []string {
+	whose := account + " " + agent + " "
+	return []string{whose, whose + day, whose + monthOf(day)}
+}
 
 func scanMeterInto(meters map[meterKey]Reading, alerted map[meterKey]int64) func(db.Row) error {
 	return func(row db.Row) error {
@@ -116,9 +121,13 @@ func scanMeterInto(meters map[meterKey]Reading, alerted map[meterKey]int64) func
 
 func (b *Book) loadMeters() {
 	b.read, b.alerted = map[meterKey]Reading{}, map[meterKey]int64{}
+	names := []string{}
 	for account, agents := range b.agents {
-		b.Tx.Load(scanMeterInto(b.read, b.alerted), selectMeters, account, agents, b.day, monthOf(b.day))
+		for _, agent := range agents {
+			names = append(names, meterNames(account, agent, b.day)...)
+		}
 	}
+	b.Tx.Load(scanMeterInto(b.read, b.alerted), selectMeters, names)
 }
 
 func (b *Book) changes() int { return b.moves + b.Tx.Writes() }

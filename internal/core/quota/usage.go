@@ -28,7 +28,7 @@ func (l *Ledger) Standing(ctx context.Context, scope Scope) (Standing, error) {
 		return Standing{}, err
 	}
 	meters, today := map[meterKey]Reading{}, dayOf(now)
-	err = l.db.Query(ctx, scanMeterInto(meters, map[meterKey]int64{}), selectMeters, scope.AccountID, []string{scope.Agent}, today, monthOf(today))
+	err = l.db.Query(ctx, scanMeterInto(meters, map[meterKey]int64{}), selectMeters, meterNames(scope.AccountID, scope.Agent, today))
 	owned := func(resource Resource) int64 {
 		return meters[meterKey{account: scope.AccountID, resource: resource}].Settled
 	}

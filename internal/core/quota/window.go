@@ -31,9 +31,8 @@ func (p Pace) rule(limits Limits) (limit *int64, span time.Duration, wording str
 	return limits.MaxRepliesHour.Max, time.Hour, "this agent may reply %d times an hour in one conversation, which stops mail loops"
 }
 
-type windowKey struct {
-	account, agent string
-	pace           Pace
+func windowName(account, agent string, pace Pace) string {
+	return account + " " + agent + " " + string(pace)
 }
 
 // window slides, so no stretch of its span ever holds more than the cap. The sends of each sixtieth
@@ -51,35 +50,35 @@ type slot [2]int64
 func (s slot) last() time.Time { return time.UnixMicro(s[0]) }
 
 func (b *Book) loadWindows(ops []Op) {
-	paces := map[string][]string{}
+	var names []string
 	for _, op := range ops {
 		for _, scope := range op.Scopes {
-			if scope.Pace != "" {
-				paces[scope.AccountID] = append(paces[scope.AccountID], string(scope.Pace))
+			for _, pace := range []Pace{Leaving, Parking, scope.Pace} {
+				if scope.Agent != "" && pace != "" {
+					names = append(names, windowName(scope.AccountID, scope.Agent, pace))
+				}
 			}
 		}
 	}
-	for account, agents := range b.agents {
-		if len(agents) == 1 {
-			continue
-		}
-		b.Tx.Load(func(row db.Row) error {
-			key, w := windowKey{account: account}, &window{}
-			err := row.Scan(&key.agent, &key.pace, db.JSON(&w.slots))
-			b.windows[key] = w
-			return err
-		}, `SELECT agent, pace, slots FROM send_windows WHERE account_id = $1 AND agent = ANY($2) AND pace = ANY($3)`,
-			account, agents[1:], append(paces[account], string(Leaving), string(Parking)))
+	if len(names) == 0 {
+		return
 	}
+	slices.Sort(names)
+	b.Tx.Load(func(row db.Row) error {
+		name, w := "", &window{}
+		err := row.Scan(&name, db.JSON(&w.slots))
+		b.windows[name] = w
+		return err
+	}, `SELECT name, slots FROM send_windows WHERE name = ANY($1)`, slices.Compact(names))
 }
 
 func (b *Book) window(sender Sender, pace Pace) *window {
 	b.mustHold(sender.AccountID, sender.Agent)
-	key := windowKey{sender.AccountID, sender.Agent, pace}
-	if b.windows[key] == nil {
-		b.windows[key] = &window{}
+	name := windowName(sender.AccountID, sender.Agent, pace)
+	if b.windows[name] == nil {
+		b.windows[name] = &window{}
 	}
-	w := b.windows[key]
+	w := b.windows[name]
 	w.pace = pace
 	_, w.span, _ = pace.rule(Limits{})
 	for len(w.slots) > 0 && b.Now.Sub(w.slots[0].last()) >= w.span {
@@ -114,21 +113,19 @@ func (w *window) add(now time.Time) {
 	w.slots = append(w.slots, slot{now.UnixMicro(), 1})
 }
 
-var saveWindow = db.MustRowWrite(`INSERT INTO send_windows (account_id, agent, pace, slots, updated_at) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (account_id, agent, pace) DO UPDATE SET slots = excluded.slots, updated_at = excluded.updated_at`)
+var saveWindow = db.MustRowWrite(`INSERT INTO send_windows (name, slots, updated_at) VALUES ($1, $2, $3)
+	ON CONFLICT (name) DO UPDATE SET slots = excluded.slots, updated_at = excluded.updated_at`)
 
 func (b *Book) saveWindows() {
-	for key, w := range b.windows {
+	for name, w := range b.windows {
 		if w.changed {
-			b.Tx.WriteRow(saveWindow, key.account+key.agent+string(key.pace),
-				key.account, key.agent, key.pace, db.JSON(w.slots), b.Now)
+			b.Tx.WriteRow(saveWindow, name, name, db.JSON(w.slots), b.Now)
 		}
 	}
 }
 
 // Prune forgets the windows that have long been empty.
 func (l *Ledger) Prune(ctx context.Context) error {
-	return l.db.Exec(ctx, `DELETE FROM send_windows WHERE (account_id, agent, pace) IN
-		(SELECT account_id, agent, pace FROM send_windows WHERE updated_at < (SELECT now FROM clock) - $1
-		LIMIT 100000 FOR UPDATE SKIP LOCKED)`, 2*time.Hour)
+	return l.db.Exec(ctx, `DELETE FROM send_windows WHERE name = ANY(ARRAY(
+		SELECT name FROM send_windows WHERE updated_at < (SELECT now FROM clock) - $1 LIMIT 100000 FOR UPDATE SKIP LOCKED))`, 2*time.Hour)
 }

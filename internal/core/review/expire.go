@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/protection"
-
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
+	"github.com/postmeter/postmeter/internal/core/protection"
 	"github.com/postmeter/postmeter/internal/core/quota"
 )
 

@@ -9,14 +9,13 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/seal"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/page"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/seal"
 	"github.com/postmeter/postmeter/internal/db"
 )
 

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/agent"
+	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/page"
 	"github.com/postmeter/postmeter/internal/core/quota"
@@ -145,41 +144,4 @@ func (s *Service) Delete(ctx context.Context, owner access.Owner, email, typed s
 		return fault.OrNotFound(err, "suppression")
 	})
 	return removed, err
-}
-
-// Screen is which of a send's recipients are suppressed for its sender.
-type Screen struct{ lists map[string]string }
-
-// Load queues the look at both of a sender's lists.
-func Load(tx *db.Tx, sender quota.Scope, recipients []string) *Screen {
-	keys := make([]string, len(recipients))
-	for i, recipient := range recipients {
-		keys[i] = address.Key(recipient)
-	}
-	return db.Shared(tx, sender.Agent+" "+strings.Join(keys, " "), func(s *Screen) {
-		s.lists = map[string]string{}
-		tx.Load(func(row db.Row) error {
-			var suppressed, list string
-			err := row.Scan(&suppressed, &list)
-			s.lists[suppressed] = "the account's"
-			if list != "" {
-				s.lists[suppressed] = "the agent's"
-			}
-			return err
-		}, `SELECT address, agent FROM suppressions WHERE account_id = $1 AND agent IN ('', $2) AND address = ANY($3)`,
-			sender.AccountID, sender.Agent, keys)
-	})
-}
-
-// Check refuses the first of the recipients who is suppressed.
-func (s *Screen) Check(recipients ...string) error {
-	if len(s.lists) == 0 {
-		return nil
-	}
-	for _, recipient := range recipients {
-		if list, suppressed := s.lists[address.Key(recipient)]; suppressed {
-			return fault.RecipientSuppressed.New("%s is on %s suppression list", recipient, list)
-		}
-	}
-	return nil
 }

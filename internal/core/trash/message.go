@@ -8,9 +8,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/postmeter/postmeter/internal/core/agent"
-
 	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/agent"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"

@@ -1,4 +1,7 @@
 -- Times are Unix microseconds. Days are 'YYYY-MM-DD' and months 'YYYY-MM', in UTC.
+--
+-- An index whose name ends in _by_name joins several columns into one value, so that one statement can
+-- ask for a list of rows. With a list for a later column of a key, PostgreSQL may read all that match the first.
 
 -- The one clock of all servers. Only tests shift it.
 CREATE TABLE clock_shift (micros BIGINT NOT NULL);
@@ -49,7 +52,7 @@ CREATE TABLE domains (
     last_check      TEXT NOT NULL, -- JSON: which records were seen
     PRIMARY KEY (account_id, name)
 );
-CREATE INDEX domains_by_name ON domains (name);
+CREATE INDEX domains_claimed ON domains (name);
 CREATE UNIQUE INDEX domains_verified ON domains (registrable, name) WHERE verified_at IS NOT NULL;
 
 CREATE TABLE dkim_keys (
@@ -139,6 +142,7 @@ CREATE TABLE suppressions (
     created_at BIGINT NOT NULL,
     PRIMARY KEY (account_id, agent, address)
 );
+CREATE INDEX suppressions_by_name ON suppressions ((account_id || ' ' || agent || ' ' || address));
 CREATE INDEX suppressions_by_age ON suppressions (account_id, agent, created_at, address);
 
 CREATE TABLE idempotency_keys (
@@ -222,14 +226,12 @@ CREATE TABLE meters (
     alerted    BIGINT NOT NULL, -- the highest threshold reported, in per cent
     PRIMARY KEY (account_id, agent, period, resource)
 ) {{.Compact}};
+CREATE INDEX meters_by_name ON meters ((account_id || ' ' || agent || ' ' || period));
 
 CREATE TABLE send_windows (
-    account_id {{.Key}} NOT NULL,
-    agent      {{.Key}} NOT NULL,
-    pace       {{.Key}} NOT NULL,
+    name       {{.Key}} PRIMARY KEY, -- the account, the agent's address and the pace
     slots      TEXT NOT NULL, -- JSON: recent sends, in sixtieths of the window
-    updated_at BIGINT NOT NULL,
-    PRIMARY KEY (account_id, agent, pace)
+    updated_at BIGINT NOT NULL
 ) {{.Compact}};
 
 CREATE TABLE charges (
@@ -311,5 +313,5 @@ ALTER TABLE message_terms ALTER terms SET STATISTICS 0;
 CREATE INDEX message_terms_by_term ON message_terms USING GIN (terms) WITH (gin_pending_list_limit = 16384);
 {{else}}
 CREATE VIRTUAL TABLE message_terms USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
-INSERT INTO message_terms (message_terms, rank) VALUES ('automerge', 8);
+INSERT INTO message_terms (message_terms, rank) VALUES ('automerge', 8), ('usermerge', 2);
 {{end}}

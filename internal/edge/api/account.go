@@ -4,12 +4,11 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/postmeter/postmeter/internal/core/trash"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/account"
 	"github.com/postmeter/postmeter/internal/core/page"
 	"github.com/postmeter/postmeter/internal/core/quota"
+	"github.com/postmeter/postmeter/internal/core/trash"
 )
 
 func (s *server) routeAccount() {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"time"
-	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/edge/intake"
@@ -43,20 +42,7 @@ func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (re
 	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // RFC 8259 section 8.1 lets a parser ignore it
 	exchangeOf(r.Context()).body = body
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return release, cmp.Or(checkText("body", body), CheckJSON(body))
-}
-
-func errNUL(location string) error { return fault.Invalid(location, "it holds a NUL character") }
-
-// checkText refuses what is not text, which PostgreSQL cannot store and JSON would silently alter.
-func checkText(location string, text []byte) error {
-	if !utf8.Valid(text) {
-		return fault.Invalid(location, "it is not valid UTF-8")
-	}
-	if bytes.IndexByte(text, 0) >= 0 {
-		return errNUL(location)
-	}
-	return nil
+	return release, cmp.Or(intake.CheckText("body", body), CheckJSON(body))
 }
 
 // CheckJSON refuses an escaped NUL, and so many values that decoding them would take many times the body's size.
@@ -66,7 +52,7 @@ func CheckJSON(body []byte) error {
 		switch body[i] {
 		case '\\':
 			if i++; bytes.HasPrefix(body[i:], []byte("u0000")) {
-				return errNUL("body")
+				return intake.ErrNUL("body")
 			}
 		case '"':
 			inString = !inString

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/core/conversation"
-
 	"github.com/postmeter/postmeter/internal/core/access"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/message"
@@ -86,25 +84,4 @@ func (s *server) deleteMessage(ctx context.Context, caller access.Caller, in *de
 		return unconfirmed
 	}
 	return s.Trash.PurgeMessage(ctx, owner, in.Ref)
-}
-
-func (s *server) routeConversations() {
-	type listConversations struct {
-		AgentPath
-		page.Period
-		page.Request
-	}
-	handle(s, anyKey, operation{id: "listConversations", route: "GET /v1/agents/{email}/conversations", summary: "List conversations, the latest first"},
-		func(ctx context.Context, caller access.Caller, in *listConversations) (page.Page[conversation.Conversation], error) {
-			return s.Conversations.List(ctx, caller, in.Email, in.Period, in.Request)
-		})
-
-	type getConversation struct {
-		AgentPath
-		IDPath
-	}
-	handle(s, anyKey, operation{id: "getConversation", route: "GET /v1/agents/{email}/conversations/{id}", summary: "Get a conversation with its messages"},
-		func(ctx context.Context, caller access.Caller, in *getConversation) (conversation.ConversationDetail, error) {
-			return s.Conversations.Get(ctx, caller, in.Email, in.ID)
-		})
 }

@@ -62,10 +62,3 @@ func parseHop(text string) netip.Addr {
 	}
 	return addr.Unmap().WithZone("")
 }
-
-// live answers whatever the database does, so that an outage of that does not get servers restarted.
-func live(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, struct {
-		Status string `json:"status"`
-	}{"ok"})
-}

@@ -4,10 +4,9 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/postmeter/postmeter/internal/core/event"
-
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/postmeter/postmeter/internal/core/event"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/quota"
 )

@@ -3,9 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/postmeter/postmeter/internal/core/message"
-
 	"github.com/postmeter/postmeter/internal/core/access"
+	"github.com/postmeter/postmeter/internal/core/message"
 	"github.com/postmeter/postmeter/internal/core/outbound"
 	"github.com/postmeter/postmeter/internal/core/page"
 )

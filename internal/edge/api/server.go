@@ -2,19 +2,17 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/postmeter/postmeter/internal/core/room"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -22,14 +20,14 @@ import (
 	"github.com/postmeter/postmeter/internal/core"
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/id"
+	"github.com/postmeter/postmeter/internal/core/room"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 )
 
 const (
 	maxRequestsInFlight = 4096
 	// maxParked bounds the sockets and waiting requests, which cost little and are counted apart.
-	maxParked     = 30_000
-	healthTimeout = 3 * time.Second
+	maxParked = 30_000
 )
 
 // Config is what the API is built from.
@@ -148,7 +146,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, fault.Busy("too many requests are in flight"))
 		return
 	}
-	if err := checkTarget(r); err != nil {
+	if err := cmp.Or(intake.CheckTarget(r.URL), intake.CheckText("header.Idempotency-Key", []byte(r.Header.Get("Idempotency-Key")))); err != nil {
 		s.fail(w, r, err)
 		return
 	}
@@ -165,31 +163,6 @@ func (s *server) park(x *exchange) error {
 	default:
 		return fault.Busy("too many sockets and waiting requests are open")
 	}
-}
-
-func checkTarget(r *http.Request) error {
-	query, err := url.QueryUnescape(r.URL.RawQuery)
-	if err != nil {
-		return fault.Invalid("query", "it holds a %% that starts no escape; write %%25")
-	}
-	for location, text := range map[string]string{"path": r.URL.Path, "query": query, "header.Idempotency-Key": r.Header.Get("Idempotency-Key")} {
-		if err := checkText(location, []byte(text)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *server) health(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
-	defer cancel()
-	if err := s.Ready(ctx); err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	writeJSON(w, http.StatusOK, struct {
-		Status string `json:"status"`
-	}{"ok"})
 }
 
 func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {

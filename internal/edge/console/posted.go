@@ -13,7 +13,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/core/fault"
 	"github.com/postmeter/postmeter/internal/core/outbound"
@@ -24,27 +23,6 @@ const (
 	bodyTimeout  = 2 * time.Minute
 	maxFormParts = 200
 )
-
-// checkText refuses what is not text, which PostgreSQL cannot store.
-func checkText(what string, texts ...string) error {
-	for _, text := range texts {
-		if !utf8.ValidString(text) {
-			return fault.InvalidRequest.New("%s is not valid UTF-8", what)
-		}
-		if strings.ContainsRune(text, 0) {
-			return fault.InvalidRequest.New("%s holds a NUL character", what)
-		}
-	}
-	return nil
-}
-
-func checkTarget(target *url.URL) error {
-	query, err := url.QueryUnescape(target.RawQuery)
-	if err != nil {
-		return fault.InvalidRequest.New("the address holds a %% that starts no escape")
-	}
-	return checkText("the address", target.Path, query)
-}
 
 func (s *server) readForm(v *visit, limit int) error {
 	body, err := s.readBody(v, limit)
@@ -64,12 +42,12 @@ func (s *server) readForm(v *visit, limit int) error {
 		return fault.InvalidRequest.New("the form could not be read")
 	}
 	for name, values := range posted.values {
-		if err := checkText(fmt.Sprintf("the field %.40q", name), append(values, name)...); err != nil {
+		if err := intake.CheckText(fmt.Sprintf("the field %.40q", name), []byte(strings.Join(append(values, name), " "))); err != nil {
 			return err
 		}
 	}
 	for _, file := range posted.files {
-		if err := checkText("a file's name or type", file.Filename, file.ContentType); err != nil {
+		if err := intake.CheckText("a file's name or type", []byte(file.Filename+" "+file.ContentType)); err != nil {
 			return err
 		}
 	}

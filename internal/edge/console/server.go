@@ -125,7 +125,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.fail(&visit{w: w, r: r}, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	err := checkTarget(r.URL)
+	err := intake.CheckTarget(r.URL)
 	if s.origins.Check(r) != nil {
 		err = fault.Forbidden.New("this form was sent from another site, so nothing was done")
 	}

@@ -1,4 +1,5 @@
-// Package intake bounds the memory that request bodies and incoming mail hold, all together.
+// Package intake reads what clients send. It bounds the memory that all of it holds together, and
+// refuses what should be text and is not.
 package intake
 
 import (

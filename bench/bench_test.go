@@ -1,0 +1,30 @@
+package main
+
+import (
+	"encoding/xml"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+// The scenarios check their own answers, deliveries and books, so a small run shows that they still work.
+func TestASmallRunCompletes(t *testing.T) {
+	err := run(options{databases: "all", scenarios: "Statements, growth,soak", rounds: 1, requests: 100, queued: 100, stored: 1000, soakTime: time.Second})
+	if errors.Is(err, rig.ErrNoPostgres) {
+		rig.Missing(t, "PostgreSQL")
+	}
+	rig.Check(t, err)
+}
+
+func TestTheChartIsXMLWithEachShare(t *testing.T) {
+	svg := chart(map[string]map[string]float64{sqlite: {"sends accepted": 17.25}, postgres: {"first page of 50": 33}})
+	rig.Check(t, xml.Unmarshal(svg, new(struct{})))
+	for _, part := range []string{">17.2%<", ">33.0%<", `width="380.0"`, "e2a (separate run)"} {
+		if !strings.Contains(string(svg), part) {
+			t.Errorf("%s is missing from %s", part, svg)
+		}
+	}
+}
