@@ -54,7 +54,7 @@ func chart(shares map[string]map[string]float64) []byte {
 	}
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 %d" font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="white"/>
-<text x="16" y="24">Rate as a share of the yardstick. The dashed lines are the targets.</text>
+<text x="16" y="24">Rate as a share of the yardstick, with one repeated sentence as text. The dashed lines are the targets.</text>
 %s</svg>
 `, y-6, body.Bytes())
 }

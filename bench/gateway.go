@@ -17,7 +17,7 @@ const adminKey = "pm_admin_benchmark"
 type setup struct {
 	servers, accounts int
 	flags             []string
-	signed            bool
+	signed, relayDown bool
 	vocabulary        vocabulary
 }
 
@@ -41,7 +41,7 @@ func (a agent) messages() string { return "/v1/agents/" + a.email + "/messages" 
 // withGateway runs measure against new servers, and then checks their books.
 func (b *bench) withGateway(database string, s setup, measure func(*gateway) error) (err error) {
 	b.serial++
-	b.relay.reset()
+	b.relay.reset(s.relayDown)
 	g := &gateway{bench: b, vocabulary: s.vocabulary, name: fmt.Sprintf("bench_%d", b.serial)}
 	storage, remove := []string{"--data", g.folder()}, func() error { return os.RemoveAll(g.folder()) }
 	if database == postgres {

@@ -8,29 +8,23 @@ import (
 	"time"
 )
 
-// sideBySide starts two gateways. Measuring them in turns keeps the machine's drift out of their ratio.
-func (b *bench) sideBySide(database string, s setup, measure func(small, large *gateway) error) error {
-	return b.withGateway(database, s, func(small *gateway) error {
-		return b.withGateway(database, s, func(large *gateway) error { return measure(small, large) })
-	})
-}
-
 // backlog measures accepting, and another account's send, behind one account's long queue.
 func (b *bench) backlog(database string) error {
-	return b.withGateway(database, setup{accounts: 2}, func(full *gateway) error {
+	return b.withGateway(database, setup{accounts: 2, relayDown: true}, func(full *gateway) error {
 		other := full.agents[1]
 		full.agents = full.agents[:1]
-		b.relay.down.Store(true)
 		if _, err := full.sends().run(b.queued); err != nil {
 			return err
 		}
 		var ratios []float64
 		for range b.rounds {
-			err := b.withGateway(database, setup{}, func(empty *gateway) error {
-				b.relay.down.Store(true)
+			err := b.withGateway(database, setup{relayDown: true}, func(empty *gateway) error {
+				if _, err := empty.sends().run(b.requests / 10); err != nil { // so that both servers are warm
+					return err
+				}
 				ahead, emptyErr := empty.measure(empty.sends(), b.requests)
 				behind, fullErr := full.measure(full.sends(), b.requests)
-				fmt.Printf("  accepted a second: %.0f from an empty queue, %.0f behind %d or more\n", ahead.rate, behind.rate, b.queued)
+				fmt.Printf("  accepted a second: %.0f from an all but empty queue, %.0f behind %d or more\n", ahead.rate, behind.rate, b.queued)
 				ratios = append(ratios, 100*behind.rate/ahead.rate)
 				return cmp.Or(emptyErr, fullErr)
 			})
@@ -45,7 +39,7 @@ func (b *bench) backlog(database string) error {
 
 // overtake times single sends while the backlog drains to a relay that takes so long for each message.
 func (g *gateway) overtake(sender agent, relayTime time.Duration) error {
-	g.relay.reset()
+	g.relay.reset(false)
 	g.relay.delay.Store(int64(relayTime))
 	for deadline := time.Now().Add(patience); g.relay.taken.Load() < 200 && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
@@ -60,7 +54,11 @@ func (g *gateway) overtake(sender agent, relayTime time.Duration) error {
 	return err
 }
 
-const shortTextBytes = 500
+const (
+	shortTextBytes = 500
+	probeCalls     = 400
+	searchProbe    = 2 // its place among the probes
+)
 
 var messageID = regexp.MustCompile(`msg_\w+`)
 
@@ -109,33 +107,46 @@ func (g *gateway) probes(n int) []work {
 	}
 }
 
-// growth compares the median time of a call on two databases, one ten times the other.
+// growth compares the median time of a call on two databases, one ten times the other. Measuring
+// them in turns keeps the machine's drift out of the ratios.
 func (b *bench) growth(database string) error {
-	const calls = 400
-	return b.sideBySide(database, setup{}, func(small, large *gateway) error {
-		started := time.Now()
-		if err := cmp.Or(large.fill(b.stored), small.fill(b.stored/10)); err != nil {
-			return err
-		}
-		fmt.Printf("  stored %d and %d messages in %v\n", b.stored/10, b.stored, time.Since(started).Round(time.Second))
-		time.Sleep(time.Duration(b.stored) * 30 * time.Microsecond) // a rest, in which the search indexes are merged
-		probes := [][]work{small.probes(calls), large.probes(calls)}
-		rounds := make([][][2]time.Duration, len(probes[0]))
-		for range b.rounds {
-			for i := range rounds {
-				inSmall, smallErr := probes[0][i].run(calls)
-				inLarge, largeErr := probes[1][i].run(calls)
-				if err := cmp.Or(smallErr, largeErr); err != nil {
+	return b.withGateway(database, setup{}, func(small *gateway) error {
+		return b.withGateway(database, setup{}, func(large *gateway) error {
+			for g, n := range map[*gateway]int{small: b.stored / 10, large: b.stored} {
+				started := time.Now()
+				if err := g.fill(n); err != nil {
 					return err
 				}
-				rounds[i] = append(rounds[i], [2]time.Duration{percentile(inSmall, 50), percentile(inLarge, 50)})
+				filled := time.Since(started).Round(time.Second)
+				took, err := g.probes(probeCalls)[searchProbe].run(probeCalls)
+				if err != nil {
+					return err
+				}
+				fmt.Printf("  stored %d messages in %v; a search, before the index has had a rest, takes %v\n", n, filled, percentile(took, 50))
 			}
-		}
-		ratio := func(pair [2]time.Duration) float64 { return pair[1].Seconds() / pair[0].Seconds() }
-		for i, w := range probes[0] {
-			pair := median(rounds[i], ratio)
-			fmt.Printf("  %-18s %-7v then %-7v %.2f times\n", w.name, pair[0], pair[1], ratio(pair))
-		}
-		return nil
+			time.Sleep(time.Duration(b.stored) * 30 * time.Microsecond) // in which the search indexes are merged
+			return b.compare(small, large)
+		})
 	})
+}
+
+func (b *bench) compare(small, large *gateway) error {
+	probes := [][]work{small.probes(probeCalls), large.probes(probeCalls)}
+	rounds := make([][][2]time.Duration, len(probes[0]))
+	for range b.rounds {
+		for i := range rounds {
+			inSmall, smallErr := probes[0][i].run(probeCalls)
+			inLarge, largeErr := probes[1][i].run(probeCalls)
+			if err := cmp.Or(smallErr, largeErr); err != nil {
+				return err
+			}
+			rounds[i] = append(rounds[i], [2]time.Duration{percentile(inSmall, 50), percentile(inLarge, 50)})
+		}
+	}
+	ratio := func(pair [2]time.Duration) float64 { return pair[1].Seconds() / pair[0].Seconds() }
+	for i, w := range probes[0] {
+		pair := median(rounds[i], ratio)
+		fmt.Printf("  %-18s %-7v then %-7v %.2f times\n", w.name, pair[0], pair[1], ratio(pair))
+	}
+	return nil
 }

@@ -96,8 +96,8 @@ func run(o options) (err error) {
 	switch err := errors.Join(badScenario, badDatabase); {
 	case err != nil:
 		return err
-	case o.rounds < 1 || min(o.requests, o.queued, o.stored) < 100 || o.soakTime < time.Second:
-		return errors.New("-rounds must be at least 1, -requests, -queued and -stored at least 100, and -soak at least 1s")
+	case o.rounds%2 != 1 || min(o.requests, o.queued, o.stored) < 100 || o.soakTime < time.Second:
+		return errors.New("-rounds must be odd, -requests, -queued and -stored at least 100, and -soak at least 1s")
 	case o.chart != "" && !slices.Contains(names, "throughput"):
 		return errors.New("-chart needs the throughput scenario")
 	}

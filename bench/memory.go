@@ -40,6 +40,7 @@ func (b *bench) memory(database string) error {
 	} {
 		err := b.withGateway(database, setup{}, func(g *gateway) error {
 			note, err := scenario.run(g)
+			time.Sleep(2 * time.Second) // hanging up has its own peak
 			peak, readErr := g.servers[0].megabytes("VmHWM")
 			fmt.Printf("  %-24s peak %4.0f MB  %s\n", scenario.name, peak, note)
 			return cmp.Or(err, readErr)

@@ -70,8 +70,8 @@ type sink struct {
 	taken, signed, watched atomic.Int64
 }
 
-func (s *sink) reset() {
-	s.down.Store(false)
+func (s *sink) reset(down bool) {
+	s.down.Store(down)
 	for _, counter := range []*atomic.Int64{&s.delay, &s.taken, &s.signed, &s.watched} {
 		counter.Store(0)
 	}
@@ -122,7 +122,8 @@ func reach(counter *atomic.Int64, want int64) error {
 	return nil
 }
 
-// yardstick returns how many durable 2 KB inserts a second PostgreSQL takes from 32 clients.
+// yardstick returns how many durable inserts a second PostgreSQL takes from 32 clients. The row is
+// 2 KB before compression, which leaves little of it.
 func (b *bench) yardstick() (float64, error) {
 	cmd := exec.Command(b.cluster.Program("pgbench"), "-n", "-M", "prepared", "-c", "32", "-j", "2", "-T", "4", "-f", "-", b.cluster.URL("postgres")) //nolint:gosec // our own cluster
 	cmd.Stdin = strings.NewReader(`INSERT INTO yardstick (body) VALUES (repeat('0123456789abcdef', 128));`)

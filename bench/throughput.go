@@ -91,12 +91,11 @@ func (b *bench) variants(database string) error {
 func (b *bench) statements(database string) error {
 	for _, alone := range []bool{false, true} {
 		for _, relayDown := range []bool{true, false} {
-			err := b.withGateway(database, setup{}, func(g *gateway) error {
+			err := b.withGateway(database, setup{relayDown: relayDown}, func(g *gateway) error {
 				w, n, outcome := g.sends(), b.requests, "and delivered"
 				if alone {
 					w, n = w.alone(), n/5
 				}
-				b.relay.down.Store(relayDown)
 				_, err := w.run(n)
 				if relayDown {
 					outcome = "with the relay down"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -47,7 +48,7 @@ func (g *gateway) firstPages() work {
 	return work{"first page of 50", clients, g.web, func(c *client, i int) error {
 		a := g.agents[i%len(g.agents)]
 		page, err := c.call(200, "GET "+a.messages()+"?limit=50", a.key, "")
-		if err == nil && len(page) < 50*len(`{"id":"msg_"}`+a.email) {
+		if err == nil && i%64 == 0 && bytes.Count(page, []byte(`"msg_`)) != 50 {
 			return fmt.Errorf("the page is not full: %s", page)
 		}
 		return err

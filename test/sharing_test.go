@@ -122,3 +122,20 @@ func TestASendThatIsLeasedAsItIsStoredOutlivesItsServer(t *testing.T) {
 		wantEqual(t, "billed units", agent.Account.Billed(), 4)
 	})
 }
+
+func TestBehindARelayThatHangsSendsStayCancellable(t *testing.T) {
+	each(t, rig.Options{Servers: 1, Flags: []string{"--relay-connections", "1"}}, func(t *testing.T, g *Gateway) {
+		agent := g.NewAgent(nil)
+		for range 3 {
+			agent.Await(agent.Queue(rig.Note()), "delivery_status", "sent")
+		}
+		arrived, resume := stall(t, g)
+		defer resume()
+		agent.Queue(rig.Note())
+		<-arrived
+		time.Sleep(time.Second) // the relay's speed is judged by the server's own clock
+		waiting := agent.Queue(rig.Note())
+		agent.Delete(agent.MessagePath(waiting)).Want(200)
+		agent.Account.Uses("messages_month", 4)
+	})
+}

@@ -67,9 +67,11 @@ func (tx *postgresTx) commit(ctx context.Context, batch []statement) error {
 	if !tx.changed && len(batch) == 0 {
 		return nil
 	}
-	tx.engine.tally.commits.Add(1)
 	receipt := ulid.Make().String()
 	err := tx.run(ctx, append(batch, statement{sql: insertReceipt, args: []any{receipt}}, statement{sql: "COMMIT"}))
+	if err == nil {
+		tx.engine.tally.commits.Add(1)
+	}
 	failure, answered := errors.AsType[*pgconn.PgError](err)
 	if CauseOf(err) == "" || answered && failure.SeverityUnlocalized == "ERROR" {
 		return err

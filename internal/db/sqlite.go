@@ -142,7 +142,7 @@ func (tx *sqliteTx) run(ctx context.Context, batch []statement) error {
 
 func (tx *sqliteTx) commit(ctx context.Context, batch []statement) error {
 	err := tx.run(ctx, append(batch, statement{sql: "COMMIT"}))
-	if tx.committed = err == nil; tx.changed {
+	if tx.committed = err == nil; tx.committed && tx.changed {
 		tx.engine.writes.tally.commits.Add(1)
 	}
 	return err

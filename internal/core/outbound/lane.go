@@ -73,7 +73,8 @@ func (l *lane) setCaughtUp(is bool) {
 }
 
 // claim takes a place for a message that has not been queued, unless that would overtake one that
-// has. The place is given up by work or by leave.
+// has. The place is given up by work or by leave. Places that lease is filling just then look free,
+// so for a moment up to twice the capacity can be held.
 func (l *lane) claim() bool {
 	places := l.capacity()
 	l.mu.Lock()

@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/bounce"
@@ -27,9 +28,13 @@ func (w *worker) handOver(j *job) settlement {
 			envelopes[i].From = bounce.ReturnPath(w.Sealer, j.Message, place)
 		}
 	}
+	// A relay that hangs must not count as quick until it lets go.
 	var started time.Time
+	slow := time.AfterFunc(math.MaxInt64, func() { w.health.quick.Store(false) })
+	defer slow.Stop()
 	outcomes, err := w.Relay.Send(w.life.handingOver, envelopes, func() ([]byte, error) {
 		started = time.Now()
+		slow.Reset(quickHandOver)
 		raw, err := w.leases.begin(w.life.starting, j)
 		if err != nil {
 			return nil, err
