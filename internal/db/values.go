@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	fastjson "github.com/go-json-experiment/json/v1"
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Row is one row of a result.
@@ -37,6 +39,14 @@ func (c timeColumn) Scan(src any) error {
 	}
 	*c.to = time.UnixMicro(micros).UTC()
 	return nil
+}
+
+// ScanInt64 is Scan for pgx, which then takes a shorter way.
+func (c timeColumn) ScanInt64(micros pgtype.Int8) error {
+	if !micros.Valid {
+		return c.Scan(nil)
+	}
+	return c.Scan(micros.Int64)
 }
 
 type nullTimeColumn struct{ to **time.Time }
@@ -98,8 +108,19 @@ func (c JSONColumn) Scan(src any) error {
 	if !ok {
 		return fmt.Errorf("a JSON column holds a %T", src)
 	}
+	return c.ScanBytes([]byte(text))
+}
+
+// asWritten takes whatever the encoder let through from a client.
+var asWritten = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// ScanBytes is Scan for pgx, which then copies nothing.
+func (c JSONColumn) ScanBytes(text []byte) error {
+	if text == nil {
+		return nil
+	}
 	// The decoder of Go 1.27, which is twice as fast. Lists spend a third of their time here otherwise.
-	return fastjson.Unmarshal([]byte(text), c.value)
+	return jsonv2.Unmarshal(text, c.value, asWritten)
 }
 
 // Args collects the parameters of a statement that is built in pieces.
