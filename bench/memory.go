@@ -88,6 +88,9 @@ func (b *bench) largeAtOnce(database string, bufferMiB int) error {
 		peak, readErr := g.servers[0].megabytes("VmHWM")
 		fmt.Printf("  %-24s peak %4.0f MB  with --buffer-mib %d: all stored in %v, after %d deferrals\n",
 			"32 times 25 MiB at once", peak, bufferMiB, time.Since(started).Round(time.Second), deferred.Load())
+		if bound := float64(250 + 2*bufferMiB); peak > bound {
+			return fmt.Errorf("the peak is above the stated bound of %.0f MB", bound)
+		}
 		return cmp.Or(err, readErr)
 	})
 }

@@ -39,16 +39,20 @@ func (h holdings) agent(g *Gateway) rig.Agent {
 	return rig.Agent{Client: g.As(h.AgentKey), Account: owner, Email: h.Email, Path: "/v1/agents/" + h.Email}
 }
 
+func publishKey(g *Gateway, records any) {
+	for _, record := range records.([]any) {
+		if record := record.(map[string]any); record["purpose"] == "dkim" {
+			g.DNS.TXT(record["name"].(string), record["value"].(string))
+		}
+	}
+}
+
 // inhabit puts something in nearly every table, and a message in every stage that lasts.
 func inhabit(g *Gateway) (h holdings) {
 	g.SetClock(midMonth)
 	g.Admin.Put("/admin/v1/plans/default", J{"limits": J{"max_agents": 7}}).Want(200)
 	owner := g.NewAccount(J{"max_messages_month": 6})
-	for _, record := range owner.Post("/v1/domains", J{"domain": "customer.test"}).Want(201).At("dns_records").([]any) {
-		if record := record.(map[string]any); record["purpose"] == "dkim" {
-			g.DNS.TXT(record["name"].(string), record["value"].(string))
-		}
-	}
+	publishKey(g, owner.Post("/v1/domains", J{"domain": "customer.test"}).Want(201).At("dns_records"))
 	g.Admin.Post("/admin/v1/domains/customer.test/verify", J{}).Want(200)
 	owner.Post("/v1/domains/customer.test/verify", nil).Want(200)
 	agent, careful := owner.NewAgentAt("bot@customer.test").WithOwnKey(), owner.NewAgent()
@@ -122,13 +126,14 @@ func (h holdings) check(t *testing.T, g *Gateway) {
 	g.Admin.Get("/admin/v1/audit").Is("ok", true)
 }
 
-// covers reports whether an answer has all that an earlier one had. It may have new fields.
+// covers reports whether an answer has all that an earlier one had. It may have new fields, and
+// the server may have looked at DNS again.
 func covers(now, before any) bool {
 	switch before := before.(type) {
 	case map[string]any:
 		object, ok := now.(map[string]any)
 		for name, value := range before {
-			ok = ok && covers(object[name], value)
+			ok = ok && (name == "sending_last_checked_at" || covers(object[name], value))
 		}
 		return ok
 	case []any:
@@ -157,6 +162,7 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 					rig.Check(t, os.WriteFile(filepath.Join(g.DataDir, "postmeter.db"), database, 0o600))
 				}
 				g.SetClock(h.At)
+				publishKey(g, Response{JSON: h.Answers["/v1/domains"]}.At("items.0.dns_records"))
 				g.Relay.OnRcpt(func(string) string { return "451 4.3.0 later" })
 				g.StartAll()
 				h.check(t, g)
