@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/xml"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,9 @@ import (
 
 // The scenarios check their own answers, deliveries and books, so a small run shows that they still work.
 func TestASmallRunCompletes(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		rig.Missing(t, "Linux's /proc")
+	}
 	err := run(options{databases: "all", scenarios: "Statements, growth,soak", rounds: 1, requests: 100, queued: 100, stored: 1000, soakTime: time.Second})
 	if errors.Is(err, rig.ErrNoPostgres) {
 		rig.Missing(t, "PostgreSQL")
