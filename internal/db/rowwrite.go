@@ -39,7 +39,7 @@ func MustRowWrite(sql string) *RowWrite {
 type rowName struct{ table, key string }
 
 // WriteRow queues a write of the row that key stands for. It may be sent together with an earlier
-// use of w, but never overtakes a write of the same row or any other kind of statement.
+// use of w, so it can overtake WriteRow's other rows, but never the same row, a read or an Exec.
 func (tx *Tx) WriteRow(w *RowWrite, key string, args ...any) {
 	tx.writes++
 	row := rowName{w.table, key}

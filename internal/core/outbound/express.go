@@ -11,7 +11,7 @@ import (
 // relay. That spares it the transaction that would lease it and read it back. It is only for a quick
 // relay with nothing waiting; every other send takes its turn in the queue.
 type express struct {
-	lane    *lane     // nil while the queue is not being worked
+	lane    *lane     // nil until the queue is worked
 	began   time.Time // before the transaction read its clock
 	claimed bool
 	job     *job

@@ -29,11 +29,9 @@ func (w *worker) handOver(j *job) settlement {
 		}
 	}
 	// A relay that hangs must not count as quick until it lets go.
-	var started time.Time
 	slow := time.AfterFunc(math.MaxInt64, func() { w.health.quick.Store(false) })
 	defer slow.Stop()
 	outcomes, err := w.Relay.Send(w.life.handingOver, envelopes, func() ([]byte, error) {
-		started = time.Now()
 		slow.Reset(quickHandOver)
 		raw, err := w.leases.begin(w.life.starting, j)
 		if err != nil {
@@ -50,7 +48,7 @@ func (w *worker) handOver(j *job) settlement {
 		w.logSetback(j, err)
 	} else {
 		w.health.worked()
-		w.health.quick.Store(time.Since(started) < quickHandOver)
+		w.health.quick.Store(slow.Stop()) // true if it had not run out
 	}
 	if len(outcomes) > 0 {
 		outcome.record = func(b *quota.Book, m *message.Message) {
