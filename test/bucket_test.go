@@ -28,7 +28,7 @@ func eachWithBucket(t *testing.T, options string, test func(*testing.T, *Gateway
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := rig.NewBucket(t)
-			test(t, on(t, inBucket(b, options)), b)
+			test(t, on(t, inProcesses(inBucket(b, options))), b)
 		})
 	}
 }
@@ -242,8 +242,7 @@ func TestCopyLeavesMailInItsBucket(t *testing.T) {
 	small.StartAll()
 	kept := settleIn(small)
 	small.Servers[0].Stop()
-	flags := large.Servers[0].Flags
-	storage := []string{"--dns", small.DNS.Addr, "--database-url", flags[slices.Index(flags, "--database-url")+1]}
+	storage := []string{"--dns", small.DNS.Addr, "--database-url", large.DatabaseURL}
 	wantContains(t, operate(t, 0, nil, append([]string{"copy", "--data", small.DataDir}, storage...)...), "3 email(s) stay in the bucket")
 
 	serve := append([]string{"serve", "--http", "127.0.0.1:0", "--smtp", "off"}, storage...)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRacingForTheLastSlot(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		for resource, body := range map[string]func() J{
 			"domains": func() J { return J{"domain": g.Unique("name") + ".test"} },
 			"agents":  func() J { return J{"email": g.Unique("bot") + "@" + rig.Shared} },
@@ -39,7 +39,7 @@ func TestReclaimingAtTheCapIsFree(t *testing.T) {
 }
 
 func TestRacingForTheLastUnits(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		paths := []struct {
 			status int
 			send   func(rig.Agent) Response
@@ -122,7 +122,7 @@ func TestUnitsAreDistinctRecipientsWhoWereNotRefused(t *testing.T) {
 }
 
 func TestZeroPermitsNothingAndAChangeBindsEveryServer(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		agent := g.NewAgent(nil)
 		send := func(c rig.Client) Response { return c.Post(agent.Path+"/messages", rig.Note()) }
 		for resource, try := range map[string]func(rig.Client) Response{
@@ -296,6 +296,6 @@ func TestAThousandRequestsOverSmallPools(t *testing.T) {
 		}
 		wantLacks(t, g.Log(), `"ERROR"`)
 	}
-	t.Run("sqlite", func(t *testing.T) { run(t, rig.OnSQLite(t, usual)) })
-	t.Run("postgres", func(t *testing.T) { run(t, rig.OnPostgres(t, rig.Options{Servers: 4, Pool: 2})) })
+	t.Run("sqlite", func(t *testing.T) { run(t, rig.OnSQLite(t, rig.Options{Processes: true})) })
+	t.Run("postgres", func(t *testing.T) { run(t, rig.OnPostgres(t, rig.Options{Processes: true, Servers: 4, Pool: 2})) })
 }

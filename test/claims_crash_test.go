@@ -85,7 +85,7 @@ func (d *desk) finished() bool {
 }
 
 func TestEachMessageIsAnsweredOnceWhateverCrashes(t *testing.T) {
-	rig.Each(t, rig.Options{Servers: 3}, func(t *testing.T, g *Gateway) {
+	rig.Each(t, rig.Options{Processes: true, Servers: 3}, func(t *testing.T, g *Gateway) {
 		g.SetClock(midMonth)
 		d := &desk{agent: g.NewAgent(J{"max_sends_minute": nil, "max_messages_month": nil})}
 		conversations := *deskMessages / deskTurns

@@ -375,9 +375,9 @@ func (c *chaos) run(t *testing.T) {
 
 // Not parallel: a starved server looks like one more fault.
 func TestCrashesLoseNothing(t *testing.T) {
-	t.Run("sqlite", func(t *testing.T) { (&chaos{g: rig.OnSQLite(t, rig.Options{Stripe: true})}).run(t) })
+	t.Run("sqlite", func(t *testing.T) { (&chaos{g: rig.OnSQLite(t, rig.Options{Processes: true, Stripe: true})}).run(t) })
 	t.Run("postgres", func(t *testing.T) {
 		cluster := rig.OwnPostgres(t)
-		(&chaos{g: rig.OnPostgres(t, rig.Options{Cluster: cluster, Proxied: true, Servers: 3, Stripe: true}), cluster: cluster}).run(t)
+		(&chaos{g: rig.OnPostgres(t, rig.Options{Processes: true, Cluster: cluster, Proxied: true, Servers: 3, Stripe: true}), cluster: cluster}).run(t)
 	})
 }

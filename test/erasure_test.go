@@ -152,7 +152,7 @@ func TestAnErasedAddressIsOnlyInItsSuppression(t *testing.T) {
 // storedFiles returns a new backup and, on SQLite, what is in the data folder.
 func storedFiles(t *testing.T, g *Gateway) map[string][]byte {
 	if g.Postgres {
-		dump, err := exec.Command(dbtest.SharedPostgres(t).Program("pg_dump"), storageFlags(g)[1]).Output()
+		dump, err := exec.Command(dbtest.SharedPostgres(t).Program("pg_dump"), g.DatabaseURL).Output()
 		rig.Check(t, err)
 		return map[string][]byte{"the dump": dump}
 	}

@@ -64,7 +64,7 @@ func TestAThrowawayInboxIsMadeOnceOnEveryChannel(t *testing.T) {
 }
 
 func TestAnExpiredAgentIsPurgedWithAllThatItHas(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		account := g.NewAccount(nil)
 		g.Freeze(g.Now())
 		start := g.Now()
@@ -113,7 +113,7 @@ func TestAnExpiredAgentIsPurgedWithAllThatItHas(t *testing.T) {
 // Only PostgreSQL lets a test stall one purge, by locking a message.
 func TestAStalledPurgeKeepsNoSlotAndOutlivesItsServer(t *testing.T) {
 	t.Parallel()
-	g := rig.OnPostgres(t, rig.Options{})
+	g := rig.OnPostgres(t, rig.Options{Processes: true})
 	for _, other := range g.Servers[1:] { // Another server could free the second slot while the first is stalled.
 		other.Kill()
 	}

@@ -123,7 +123,7 @@ func TestAPoolerMustKeepSessionsApart(t *testing.T) {
 	}
 	rig.NewServer(t, nil, "--database-url", url).Start() // No lock was left behind.
 
-	g := rig.OnPostgres(t, rig.Options{Hosts: cluster.PgBouncer(t, "pool_mode = session")})
+	g := rig.OnPostgres(t, rig.Options{Processes: true, Hosts: cluster.PgBouncer(t, "pool_mode = session")})
 	agent := g.NewAgent(nil)
 	agent.Queue(rig.Note())
 	g.Relay.Await(1)

@@ -165,7 +165,7 @@ func colleague(person rig.Agent, threads []string, random *rand.Rand, done *atom
 
 func TestWorkersAndPeopleAnswerEachMessageOnceThroughKills(t *testing.T) {
 	const colleagues = 4
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		person := g.NewAgent(J{"max_sends_minute": nil, "max_messages_month": nil})
 		d := &desk{agent: person.WithOwnKey()}
 		var threads [colleagues][]string

@@ -53,7 +53,7 @@ func TestIngestRoutesAreOffUntilConfigured(t *testing.T) {
 }
 
 func TestIngestRawStoresARetryOnce(t *testing.T) {
-	each(t, withIngest, func(t *testing.T, g *Gateway) {
+	each(t, inProcesses(withIngest), func(t *testing.T, g *Gateway) {
 		agent, raw := g.NewAgent(nil), awkwardLetter("once")
 		tagged := strings.Replace(agent.Email, "@", "+tag@", 1)
 		query := "to=%20%3C" + strings.ToUpper(tagged) + "%3E%0D%0A&from=list+7@sender.test&client_ip=[::ffff:192.0.2.7]&helo=mx.sender.test"

@@ -113,7 +113,7 @@ func (call ledgerCall) perform(agent rig.Agent, letters []string) ledgerAnswer {
 }
 
 func TestConcurrentHistoriesAreLinearizable(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		spec := porcupine.Model{
 			Init: func() any { return ledgerState{unitCap: 10} },
 			Step: func(state, call, answer any) (bool, any) {

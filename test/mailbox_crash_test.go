@@ -17,7 +17,7 @@ var mailboxKills = flag.Int("mailbox.kills", 5, "how often the import test kills
 
 // The letters have no Message-ID, so nothing but the mailbox's entries keep them from being stored twice.
 func TestMailIsImportedOnceThroughKillsAndAChangeOfServer(t *testing.T) {
-	each(t, withMailboxes, func(t *testing.T, g *Gateway) {
+	each(t, inProcesses(withMailboxes), func(t *testing.T, g *Gateway) {
 		host := g.NewMailHost()
 		connectMailbox(g.NewAccount(nil), host.Login())
 		for _, server := range g.Servers {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/postmeter/postmeter/internal/base/lease"
@@ -141,8 +140,7 @@ func TestMailboxesMoveToPostgreSQLUnderASecretKey(t *testing.T) {
 	t.Parallel()
 	small, large := rig.OnSQLite(t, withMailboxes), rig.OnPostgres(t, rig.Options{Unstarted: true, Servers: 1, Flags: withMailboxes.Flags})
 	agent, standIn := connectStandIn(small, nil, nil)
-	flags := large.Servers[0].Flags
-	command := []string{"copy", "--data", small.DataDir, "--dns", large.DNS.Addr, "--database-url", flags[slices.Index(flags, "--database-url")+1]}
+	command := []string{"copy", "--data", small.DataDir, "--dns", large.DNS.Addr, "--database-url", large.DatabaseURL}
 	giveKeys(small, firstKey, "")
 	wantContains(t, operate(t, 1, nil, command...), "start the SQLite server once with that flag")
 	small.StartAll()

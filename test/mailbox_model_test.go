@@ -61,7 +61,7 @@ func TestAMailboxAndTheStoreAgreeAfterRandomChangesAndFaults(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			each(t, withMailboxes, func(t *testing.T, g *Gateway) {
+			each(t, inProcesses(withMailboxes), func(t *testing.T, g *Gateway) {
 				t.Logf("seed %d", *mailboxSeed)
 				s := &sharedMailbox{
 					Rand: rand.New(rand.NewPCG(*mailboxSeed, 0)), g: g, names: []string{"inbox", "Work", "archive", "junk", "trash"},

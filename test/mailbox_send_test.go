@@ -94,7 +94,7 @@ func TestAMailboxSendsAMessageInOneTransaction(t *testing.T) {
 }
 
 func TestAKillRepeatsAMailboxesTransactionOnceAndWhole(t *testing.T) {
-	each(t, withMailboxes, func(t *testing.T, g *Gateway) {
+	each(t, inProcesses(withMailboxes), func(t *testing.T, g *Gateway) {
 		agent, standIn := connectStandIn(g, nil, nil)
 		arrived, killed := make(chan struct{}, 3), make(chan struct{})
 		standIn.SMTP.OnData(func(rig.Mail) string {

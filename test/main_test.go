@@ -19,6 +19,11 @@ type (
 
 var usual = rig.Options{}
 
+func inProcesses(options rig.Options) rig.Options {
+	options.Processes = true
+	return options
+}
+
 const day = 24 * time.Hour
 
 // midMonth is far from the end of any period, so that no test depends on when it is run.

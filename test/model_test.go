@@ -345,7 +345,7 @@ func (m *model) selfSend(twin rig.Agent) func(*modelAgent) {
 }
 
 func TestTheLedgerAgreesWithAPlainModel(t *testing.T) {
-	rig.Each(t, rig.Options{Stripe: true}, func(t *testing.T, g *Gateway) {
+	rig.Each(t, rig.Options{Processes: true, Stripe: true}, func(t *testing.T, g *Gateway) {
 		g.Stripe.FailAtRandom(*modelSeed, 0.3)
 		t.Logf("seed %d", *modelSeed)
 		g.Relay.OnRcpt(func(to string) string {

@@ -3,7 +3,6 @@ package test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -106,8 +105,7 @@ func TestCopyMovesEverythingOrNothing(t *testing.T) {
 	t.Parallel()
 	small := rig.OnSQLite(t, rig.Options{Unstarted: true, Flags: withWebhooks.Flags})
 	large := rig.OnPostgres(t, rig.Options{Unstarted: true})
-	flags := large.Servers[0].Flags
-	args := []string{"copy", "--data", small.DataDir, "--dns", small.DNS.Addr, "--database-url", flags[slices.Index(flags, "--database-url")+1]}
+	args := []string{"copy", "--data", small.DataDir, "--dns", small.DNS.Addr, "--database-url", large.DatabaseURL}
 	wantContains(t, operate(t, 1, nil, args...), "does not exist")
 	small.StartAll()
 	kept := settleIn(small)

@@ -99,7 +99,7 @@ func TestOneRequestsErrorSparesItsNeighbours(t *testing.T) {
 
 func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	g := rig.OnSQLite(t, usual)
+	g := rig.OnSQLite(t, rig.Options{Processes: true})
 	agent, server := g.NewAgent(nil), g.Servers[0]
 	journal, err := os.Stat(filepath.Join(g.DataDir, "postmeter.db-wal"))
 	rig.Check(t, err)

@@ -73,7 +73,7 @@ func TestAFaultRepeatsAtMostOneCopyForEachConnection(t *testing.T) {
 	const connections = 2
 	flags := []string{"--relay-connections", strconv.Itoa(connections)}
 	t.Run("kill", func(t *testing.T) {
-		each(t, rig.Options{Servers: 1, Flags: flags}, func(t *testing.T, g *Gateway) {
+		each(t, rig.Options{Processes: true, Servers: 1, Flags: flags}, func(t *testing.T, g *Gateway) {
 			wantFewDuplicates(t, g, connections, func(func() int) {
 				g.Servers[0].Kill()
 				g.Advance(lease.Term)
@@ -82,7 +82,7 @@ func TestAFaultRepeatsAtMostOneCopyForEachConnection(t *testing.T) {
 		})
 	})
 	t.Run("freeze", func(t *testing.T) {
-		each(t, rig.Options{Flags: flags}, func(t *testing.T, g *Gateway) {
+		each(t, rig.Options{Processes: true, Flags: flags}, func(t *testing.T, g *Gateway) {
 			wantFewDuplicates(t, g, connections*len(g.Servers), func(func() int) {
 				defer freeze(t, g, g.Servers[0])()
 				if g.Postgres {
@@ -93,7 +93,7 @@ func TestAFaultRepeatsAtMostOneCopyForEachConnection(t *testing.T) {
 	})
 	t.Run("lost database", func(t *testing.T) {
 		t.Parallel()
-		g := rig.OnPostgres(t, rig.Options{Flags: flags, Proxied: true})
+		g := rig.OnPostgres(t, rig.Options{Processes: true, Flags: flags, Proxied: true})
 		all := connections * len(g.Servers)
 		wantFewDuplicates(t, g, all, func(arrived func() int) {
 			g.Proxy.SetDown(true)
@@ -109,7 +109,7 @@ func TestAFaultRepeatsAtMostOneCopyForEachConnection(t *testing.T) {
 // A relay on the same machine takes copies faster than the database commits their outcomes.
 func TestAKillBesideAQuickRelayRepeatsAtMostOneCopyForEachConnection(t *testing.T) {
 	const connections, kills, copiesPerKill, sends, recipients = 2, 3, 50, 5, 45
-	each(t, rig.Options{Servers: 1, Flags: []string{"--relay-connections", strconv.Itoa(connections)}}, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true, Servers: 1, Flags: []string{"--relay-connections", strconv.Itoa(connections)}}, func(t *testing.T, g *Gateway) {
 		agent, server := g.NewAgent(nil), g.Servers[0]
 		g.Relay.SetDown(true)
 		for range sends {
@@ -213,7 +213,7 @@ func TestAccountsTakeTurnsAndRetriesGoFirst(t *testing.T) {
 }
 
 func TestAKillLeavesInDoubtOnlyTheCopyThatHadBegun(t *testing.T) {
-	each(t, rig.Options{Servers: 1, Flags: []string{"--relay-connections", "1"}}, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true, Servers: 1, Flags: []string{"--relay-connections", "1"}}, func(t *testing.T, g *Gateway) {
 		const taken = 20 // enough to show that the relay is quick
 		agent, server := g.NewAgent(nil), g.Servers[0]
 		var arrivals atomic.Int64

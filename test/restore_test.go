@@ -43,7 +43,7 @@ func backUp(t *testing.T, g *Gateway) (putBack func()) {
 			rig.Check(t, os.Rename(file, filepath.Join(g.DataDir, "postmeter.db")))
 		}
 	}
-	cluster, url := dbtest.SharedPostgres(t), storageFlags(g)[1]
+	cluster, url := dbtest.SharedPostgres(t), g.DatabaseURL
 	archive, err := exec.Command(cluster.Program("pg_dump"), "--format=custom", url).Output()
 	rig.Check(t, err)
 	return func() {

@@ -41,7 +41,7 @@ func eachSDK(t *testing.T, test func(*testing.T, *Gateway, sdk)) {
 			if s.command(nil, s.isRecent...).Run() != nil {
 				rig.Missing(t, name)
 			}
-			g := rig.OnSQLite(t, withLocalWebhooks)
+			g := rig.OnSQLite(t, inProcesses(withLocalWebhooks))
 			g.SetClock(midMonth)
 			test(t, g, s)
 		})

@@ -252,8 +252,7 @@ func TestAnEncryptedDatabaseIsBackedUpAndCopied(t *testing.T) {
 	kept := settleIn(original)
 	rig.Check(t, os.Mkdir(restored.DataDir, 0o700))
 	operate(t, 0, nil, "backup", "--data", original.DataDir, filepath.Join(restored.DataDir, "postmeter.db"))
-	flags := large.Servers[0].Flags
-	operate(t, 0, nil, "copy", "--data", restored.DataDir, "--dns", large.DNS.Addr, "--database-url", flags[slices.Index(flags, "--database-url")+1])
+	operate(t, 0, nil, "copy", "--data", restored.DataDir, "--dns", large.DNS.Addr, "--database-url", large.DatabaseURL)
 	for _, g := range []*Gateway{restored, large} {
 		g.StartAll()
 		g.Admin.Post(resumeSending, nil).Want(200)

@@ -155,7 +155,8 @@ func TestRelaySecurity(t *testing.T) {
 	})
 	t.Run("untrusted certificate", func(t *testing.T) {
 		g := rig.OnSQLite(t, rig.Options{Relay: rig.RelayOptions{TLS: "starttls", Query: "?tls=required"}, Unstarted: true})
-		g.Servers[0].Env = nil
+		otherCertificate, _ := rig.WriteCertificate(t, t.TempDir(), "other")
+		g.Servers[0].Env = []string{"SSL_CERT_FILE=" + otherCertificate}
 		g.StartAll()
 		g.NewAgent(nil).Queue(rig.Note())
 		awaitLog(t, g, "certificate")
@@ -205,7 +206,7 @@ func stall(t *testing.T, g *Gateway) (arrived <-chan rig.Mail, resume func()) {
 }
 
 func TestAKilledServersWorkResumesAndStaysCharged(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		arrived, _ := stall(t, g)
 		agent := g.NewAgent(nil)
 		id := agent.Queue(rig.Note())

@@ -230,8 +230,7 @@ func dump(t *testing.T, g *Gateway, cluster *rig.Postgres) []byte {
 		rig.Check(t, err)
 		return file
 	}
-	flags := g.Servers[0].Flags
-	script, err := exec.Command(cluster.Program("pg_dump"), "--inserts", "--no-owner", flags[slices.Index(flags, "--database-url")+1]).Output()
+	script, err := exec.Command(cluster.Program("pg_dump"), "--inserts", "--no-owner", g.DatabaseURL).Output()
 	rig.Check(t, err)
 	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAll(script, nil) // only psql knows these
 }

@@ -40,7 +40,7 @@ func awaitReports(a rig.Agent, status string) (reports Response) {
 }
 
 func TestStripeIsToldOfEachUnitOnce(t *testing.T) {
-	each(t, rig.Options{Stripe: true, Flags: []string{"--log-level", "debug"}}, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true, Stripe: true, Flags: []string{"--log-level", "debug"}}, func(t *testing.T, g *Gateway) {
 		g.Stripe.FailAtRandom(1, 0.6)
 		g.Relay.OnRcpt(func(to string) string { return map[string]string{"gone@outside.test": "550 5.1.1 no"}[to] })
 		agents := []rig.Agent{setCustomer(g.NewAgent(nil), "cus_one"), setCustomer(g.NewAgent(nil), "cus_two"), setCustomer(g.NewAgent(nil), "cus_two")}

@@ -207,7 +207,7 @@ func TestAWebhookThatIsGoneIsDisabledAtOnce(t *testing.T) {
 }
 
 func TestASlowEndpointDelaysOnlyItselfAndACrashLosesNoEvent(t *testing.T) {
-	each(t, withWebhooks, func(t *testing.T, g *Gateway) {
+	each(t, inProcesses(withWebhooks), func(t *testing.T, g *Gateway) {
 		agent, slow, quick := g.NewAgent(nil), newReceiver(t), newReceiver(t)
 		slow.status.Store(0)
 		slowLog := "/v1/webhooks/" + slow.subscribe(agent.Account, nil, "email.sent").Str("id") + "/deliveries"

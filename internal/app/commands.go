@@ -1,10 +1,14 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -34,11 +38,21 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if extract.IsWorker() {
 		return extract.Serve()
 	}
-	// The parser's model stays in memory for as long as a server runs, so serve is parsed without the others.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	if len(args) > 0 && args[0] == "serve" {
-		return cli.Run(&serverCommands{}, args, stdout, stderr)
+		go paceCollector(ctx)
+		return Serve(ctx, addSpareThreads(), args[1:], stdout, stderr)
 	}
-	return cli.Run(&commands{}, args, stdout, stderr)
+	return cli.Run(ctx, &commands{}, args, stdout, stderr)
+}
+
+// Serve runs a server with these flags until ctx ends, and returns its exit code. It changes nothing that belongs to the whole
+// process, so one process can run several.
+func Serve(ctx context.Context, cores int, flags []string, stdout, stderr io.Writer) int {
+	// The parser's model stays in memory for as long as a server runs, so serve is parsed without the other commands.
+	return cli.Run(ctx, &serverCommands{serveCommand{cores: cores}}, append([]string{"serve"}, flags...), stdout, stderr)
 }
 
 // Version is that of the program. It is a variable only so that the linker can stamp a release.

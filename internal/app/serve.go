@@ -54,12 +54,15 @@ type server struct {
 	submissionSocket, submissionTLSSocket, imapSocket, imapTLSSocket net.Listener
 }
 
-type serveCommand struct{ Config }
+type serveCommand struct {
+	Config
+	cores int
+}
 
 // Run runs the gateway until ctx ends and then shuts it down in good order. The first
 // start's keys go to stdout and the log to stderr.
 func (c *serveCommand) Run(ctx context.Context, std *kong.Context) (err error) {
-	s := &server{cfg: c.Config, log: c.logger(std.Stderr), cores: addSpareThreads()}
+	s := &server{cfg: c.Config, log: c.logger(std.Stderr), cores: c.cores}
 	s.shares = fair.NewCores(s.cores)
 	if c.TLSCert != "" {
 		if s.tls, err = certificate.Watch(c.TLSCert, c.TLSKey, s.log); err != nil {

@@ -160,7 +160,6 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 }
 
 func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
-	running.Go(func() { paceCollector(ctx) })
 	running.Go(func() { s.core.Deliveries.Work(ctx) })
 	running.Go(func() { s.core.Mailboxes.Work(ctx) })
 	running.Go(func() { s.core.Webhooks.Work(ctx) })

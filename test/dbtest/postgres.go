@@ -49,19 +49,22 @@ var shared struct {
 // SharedPostgres returns the cluster that a package's tests share. Main stops it.
 func SharedPostgres(t testing.TB) *Postgres {
 	shared.once.Do(func() {
-		shared.cluster, shared.err = StartPostgres("fsync=off", "full_page_writes=off", "autovacuum=off", "max_connections=600")
+		shared.cluster, shared.err = StartPostgres("fsync=off", "full_page_writes=off", "wal_level=minimal", "max_wal_senders=0", "autovacuum=off", "max_connections=400")
 	})
 	checkPostgres(t, shared.err)
 	return shared.cluster
 }
 
 // Main is the TestMain of a package that uses the shared cluster.
-func Main(m *testing.M) {
+func Main(m *testing.M) { os.Exit(Run(m)) }
+
+// Run runs the tests, stops the shared cluster, and returns the exit code.
+func Run(m *testing.M) int {
 	code := m.Run()
 	if shared.cluster != nil {
 		shared.cluster.Remove()
 	}
-	os.Exit(code)
+	return code
 }
 
 // OwnPostgres starts a cluster that the test may crash.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,7 +64,7 @@ func (g *Gateway) NewMailHostWith(plain bool) *MailHost {
 	_, startTLSPort, _ := net.SplitHostPort(startTLS)
 	_, imapPort, _ := net.SplitHostPort(imap)
 	fill := strings.NewReplacer("{dir}", h.dir, "{imap_port}", imapPort, "{starttls_port}", startTLSPort, "{smtp}", smtp,
-		"{certificates}", filepath.Dir(g.Relay.CertFile), "{uid}", strconv.Itoa(nobody.uid), "{gid}", strconv.Itoa(nobody.gid))
+		"{certificates}", trustedDir, "{uid}", strconv.Itoa(nobody.uid), "{gid}", strconv.Itoa(nobody.gid))
 	conf := dovecotConf
 	if plain {
 		conf = strings.NewReplacer("mailbox Outgoing", `mailbox "Sent Items"`, `special_use = \Sent`, "").Replace(conf) + "imap_capability = IMAP4rev1 IDLE\n"

@@ -40,7 +40,7 @@ type RelayOptions struct {
 
 // Relay is an SMTP server that keeps what it is given and misbehaves on request.
 type Relay struct {
-	URL, CertFile string
+	URL string
 	// Connections counts those that it has served.
 	Connections atomic.Int64
 
@@ -78,10 +78,9 @@ func (m Mail) Header(name string) string {
 }
 
 func newRelay(t testing.TB, options RelayOptions) *Relay {
-	certFile, keyFile := WriteCertificate(t, t.TempDir(), "relay")
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	certificate, err := tls.LoadX509KeyPair(certificateFiles(trustedDir))
 	Check(t, err)
-	r := &Relay{t: t, options: options, CertFile: certFile, tls: &tls.Config{Certificates: []tls.Certificate{certificate}}}
+	r := &Relay{t: t, options: options, tls: &tls.Config{Certificates: []tls.Certificate{certificate}}}
 	scheme, login := "smtp", ""
 	if options.TLS == "implicit" {
 		scheme = "smtps"

@@ -6,8 +6,10 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,16 +36,27 @@ const (
 )
 
 // Main is the TestMain of a package that uses the rig. The test binary doubles as the program, so
-// servers are real processes that share the tests' build, race detector included.
+// that its processes share the tests' build, race detector included.
 func Main(m *testing.M) {
 	if os.Getenv(asProgram) != "" || extract.IsWorker() {
 		os.Exit(app.Main(os.Args[1:], os.Stdout, os.Stderr))
 	}
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "POSTMETER_") {
+			_ = os.Unsetenv(name) // The developer's own settings must not reach the servers.
+		}
+	}
+	debug.SetGCPercent(300)
 	// Tests mostly wait for their servers, so more of them fit than there are cores.
 	_ = flag.Set("test.parallel", "10")
 	flag.Parse()
 	chooseShortTests()
-	dbtest.Main(m)
+	if err := trustOneCertificate(); err != nil {
+		log.Fatal(err)
+	}
+	code := dbtest.Run(m)
+	_ = os.RemoveAll(trustedDir)
+	os.Exit(code)
 }
 
 // Missing skips a test that needs a program which is not installed. Under CI that is a failure.
@@ -58,7 +71,9 @@ type Options struct {
 	Relay   RelayOptions
 	Flags   []string
 	Servers int // on PostgreSQL; 2 if zero
-	// Pool is each server's number of connections to PostgreSQL.
+	// Processes makes each server a process of its own, which a test can kill or freeze.
+	Processes bool
+	// Pool is each server's number of connections to PostgreSQL. Unless servers are processes, the default is small.
 	Pool int
 	// Cluster replaces the PostgreSQL that tests share.
 	Cluster *Postgres
@@ -84,14 +99,15 @@ type Gateway struct {
 	Proxy    *Proxy
 	Stripe   *Stripe
 	DB       *sql.DB
-	DataDir  string
-	Admin    Client
+	// DataDir is set on SQLite, and DatabaseURL on PostgreSQL.
+	DataDir, DatabaseURL string
+	Admin                Client
 
 	turn   atomic.Int64
 	serial atomic.Int64
 }
 
-// Each runs a test on SQLite, and across several server processes on PostgreSQL.
+// Each runs a test on SQLite, and across several servers on PostgreSQL.
 func Each(t *testing.T, options Options, test func(*testing.T, *Gateway)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
@@ -130,10 +146,14 @@ func OnPostgres(t *testing.T, options Options) *Gateway {
 	if options.Hosts != "" {
 		url = strings.Replace(url, cluster.Addr, options.Hosts, 1)
 	}
+	g.DatabaseURL = url
 	g.openDB("pgx", url+"&target_session_attrs=primary")
 	if options.Proxied {
 		g.Proxy = newProxy(t, cluster.Addr)
 		url = strings.Replace(url, cluster.Addr, g.Proxy.Addr, 1)
+	}
+	if options.Pool == 0 && !options.Processes {
+		options.Pool = 3 // Each connection plans each statement anew, which is most of what a short test costs.
 	}
 	if options.Pool > 0 {
 		url += fmt.Sprintf("&pool_max_conns=%d", options.Pool)
@@ -154,21 +174,21 @@ func (g *Gateway) openDB(driver, name string) {
 func (g *Gateway) start(options Options, servers int, storage ...string) *Gateway {
 	g.Admin, g.DNS = g.As(AdminKey), newDNS(g.T)
 	flags := append(storage, "--dns", g.DNS.Addr, "--admin-key", AdminKey, "--hostname", Hostname) //nolint:gocritic // storage is ours
-	var env []string
 	if !options.NoRelay {
 		g.Relay = newRelay(g.T, options.Relay)
 		flags = append(flags, "--relay", g.Relay.URL)
-		env = append(env, "SSL_CERT_FILE="+g.Relay.CertFile)
 	}
 	if g.Postgres && !options.NoSecretKey && slices.Contains(options.Flags, "--allow-private-mailboxes") {
-		env = append(env, "POSTMETER_SECRET_KEY=the key that mailboxes need on PostgreSQL")
+		flags = append(flags, "--secret-key", "the key that mailboxes need on PostgreSQL")
 	}
 	if options.Stripe {
 		g.Stripe = NewStripe(g)
 		flags = append(flags, g.Stripe.Flags()...)
 	}
 	for range servers {
-		g.Servers = append(g.Servers, NewServer(g.T, env, append(flags, options.Flags...)...))
+		s := NewServer(g.T, nil, append(flags, options.Flags...)...)
+		s.isProcess = options.Processes
+		g.Servers = append(g.Servers, s)
 	}
 	if !options.Unstarted {
 		g.StartAll()
@@ -260,10 +280,13 @@ func Check(t testing.TB, err error) {
 // Eventually waits for a condition. The deadline only ends a test that has already failed.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !condition(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !condition(); {
+		waited := time.Since(began)
+		if waited > 90*time.Second {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		// Asking costs as much as most of the work that is awaited, so a longer wait asks less often.
+		time.Sleep(min(10*time.Millisecond+waited/4, 200*time.Millisecond))
 	}
 }
 

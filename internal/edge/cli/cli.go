@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 )
@@ -68,11 +66,7 @@ type Commands struct {
 type streams struct{ out, err io.Writer }
 
 // Run parses a command line by a grammar, runs its command and returns the exit code.
-func Run(grammar any, args []string, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-
+func Run(ctx context.Context, grammar any, args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(grammar,
 		kong.Name("postmeter"),
 		kong.Description("An email gateway for AI agents, with exact metering."),

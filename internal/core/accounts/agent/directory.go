@@ -67,7 +67,7 @@ func (d Directory) Reached(to string) (Agent, bool) {
 }
 
 func (d Directory) isOperators(email string) bool {
-	host, ok := isOperators(email)
+	host, ok := hasOperatorsName(email)
 	return ok && host == d.sharedDomain
 }
 

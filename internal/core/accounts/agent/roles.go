@@ -60,8 +60,8 @@ func (s *Service) refuseReserved(ctx context.Context, a Agent) error {
 	return err
 }
 
-// isOperators reports whether an address has one of the operator's names, and returns its domain.
-func isOperators(email string) (host string, ok bool) {
+// hasOperatorsName reports whether an address has one of the operator's names, and returns its domain.
+func hasOperatorsName(email string) (host string, ok bool) {
 	local, host := address.Split(address.Untagged(address.Key(email)))
 	return host, slices.Contains(operatorNames, local)
 }
@@ -70,7 +70,7 @@ func isOperators(email string) (host string, ok bool) {
 // followed the domain's MX record, the operator's names count on customers' domains too.
 func (s *Service) ReceivingFromOutside(ctx context.Context, to string) (Agent, error) {
 	reached, err := s.Receiving(ctx, to)
-	host, ok := isOperators(to)
+	host, ok := hasOperatorsName(to)
 	if err != nil || len(reached) > 0 || !ok {
 		return reached[to], err
 	}
