@@ -1,4 +1,4 @@
-// A Cloudflare Email Worker that hands each message to Postmeter's /ingest/raw. See docs/ingest.md.
+// A Cloudflare Email Worker that hands each message to Postmeter's /ingest/raw. See docs/running/ingest.md.
 //
 // Cloudflare answers the sending server when this returns. setReject is a permanent refusal, and an
 // exception is a temporary one, after which the sender tries again.

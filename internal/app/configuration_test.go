@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	referencePath = "../../docs/configuration.md"
+	referencePath = "../../docs/reference/configuration.md"
 	tableHead     = "| Flag | Environment | Default | Meaning |\n|---|---|---|---|\n"
 )
 
-var update = flag.Bool("update", false, "rewrite the flag table in docs/configuration.md")
+var update = flag.Bool("update", false, "rewrite the flag table in docs/reference/configuration.md")
 
 func flagTable() string {
 	var table strings.Builder
@@ -52,6 +52,6 @@ func TestTheConfigurationReferenceIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if current != string(page) {
-		t.Fatal("docs/configuration.md is stale; run: go test ./internal/app -update")
+		t.Fatal("docs/reference/configuration.md is stale; run: go test ./internal/app -update")
 	}
 }

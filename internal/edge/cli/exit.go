@@ -10,7 +10,7 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/client"
 )
 
-// Exit codes, which scripts rely on. docs/cli.md lists them.
+// Exit codes, which scripts rely on. docs/reference/cli.md lists them.
 const (
 	exitOK          = 0
 	exitFailure     = 1

@@ -12,7 +12,7 @@ import (
 
 var seeds = flag.Int("queue.seeds", 100, "how many runs of seeded faults to simulate")
 
-// These are the times that docs/sending.md promises.
+// These are the times that docs/running/relay.md promises.
 const (
 	beginsWithin   = 2 * time.Second
 	afterAnOutage  = 11 * time.Second
