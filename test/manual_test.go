@@ -67,8 +67,8 @@ type commandResult struct {
 // typeIn runs commands as a reader would after the manual's set-up.
 func typeIn(t *testing.T, commands []string) (results []commandResult) {
 	g := rig.OnSQLite(t, rig.Options{Unstarted: true, NoRelay: true})
-	g.SetClock(midMonth)
 	g.StartAll()
+	g.SetClock(midMonth)
 	server := g.Servers[0]
 	rig.Eventually(t, "the keys are printed", func() bool { return strings.Contains(server.Stdout(), "its inbox") })
 	key := regexp.MustCompile(`pm_acct_[0-9a-f]+`).FindString(server.Stdout())
