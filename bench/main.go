@@ -58,7 +58,7 @@ var scenarios = []scenario{
 	{"baseline", (*bench).againstBaseline}, {"upgrade", (*bench).upgrade}, {"claims", (*bench).claims},
 	{"isolation", (*bench).isolation}, {"mixed", (*bench).mixed}, {"signing", (*bench).signing}, {"size", (*bench).size},
 	{"mailbox", (*bench).mailbox}, {"imap", (*bench).imap},
-	{"search", (*bench).search},
+	{"search", (*bench).search}, {"metrics", (*bench).metrics},
 }
 
 func main() {
@@ -73,7 +73,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds of each measurement; medians are reported")
 	flag.IntVar(&o.requests, "requests", 10_000, "requests in one round")
 	flag.IntVar(&o.queued, "queued", 100_000, "unsent messages in the backlog scenario")
-	flag.IntVar(&o.stored, "stored", 1_000_000, "messages in the larger database of growth and of claims, in those of isolation and search, and in the one that is upgraded; imap has a hundredth")
+	flag.IntVar(&o.stored, "stored", 1_000_000, "messages in the larger database of growth and of claims, in those of isolation and search, and in the one that is upgraded; imap has a hundredth, and metrics a tenth")
 	flag.DurationVar(&o.soakTime, "soak", 10*time.Minute, "how long the soak scenario runs")
 	flag.DurationVar(&o.mixedTime, "mixed", 30*time.Second, "how long the mixed scenario runs")
 	flag.IntVar(&o.rate, "rate", 300, "calls a second in the mixed scenario")

@@ -152,6 +152,9 @@ var probes = map[string]probe{
 	"approveReview":          {id: "held", body: J{}},
 	"rejectReview":           {id: "held", body: J{}},
 
+	"getAccountMetrics": {stranger: 200},
+	"getAgentMetrics":   {},
+
 	"listBlockedSenders":      {stranger: 200},
 	"blockSender":             {body: J{"address": "other@outside.test"}, stranger: 201},
 	"unblockSender":           {},

@@ -13,7 +13,7 @@ import (
 )
 
 // growing are the tables that gain rows as mail flows.
-const growing = `(blocked_senders|junk_lessons|folders|removals|thread_keys|purged_objects|changes|kept_addresses|claims|drafts|sent_drafts|meters|suppressions|messages|sends|recipients|deliveries|contents|content_chunks|content_attachments|search_files|search_backlog|search_tail|search_segments|search_pages|search_messages|message_labels|message_aliases|events|charges|idempotency_keys|webhook_deliveries)`
+const growing = `(tallies|purged_copies|blocked_senders|junk_lessons|folders|removals|thread_keys|purged_objects|changes|kept_addresses|claims|drafts|sent_drafts|meters|suppressions|messages|sends|recipients|deliveries|contents|content_chunks|content_attachments|search_files|search_backlog|search_tail|search_segments|search_pages|search_messages|message_labels|message_aliases|events|charges|idempotency_keys|webhook_deliveries)`
 
 func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
 	flags := slices.Concat([]string{"--log-level", "debug", "--ingest-key", ingestKey}, withWebhooks.Flags, withIMAP.Flags)
@@ -48,6 +48,8 @@ func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
 		neighbour.Account.Get("/v1/messages?q=n0w1*+(n0w2+OR+is:starred)&sort=relevance").Items(1).Is("items.0.agent_email", neighbour.Email).Has("items.0.snippet", "n0w1 n0w2")
 		purge(neighbour, indexed)
 
+		busy.Get(busy.Path + "/metrics").Want(200)
+		busy.Account.Get("/v1/metrics?bucket=day&group_by=agent").Want(200)
 		fileAndFind(neighbour)
 		useEachIMAPCommand(g.NewAgent(nil))
 

@@ -188,6 +188,7 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 				h := restore(t, g, format.Name())
 				g.Relay.OnRcpt(func(string) string { return "451 4.3.0 later" })
 				startStored(g)
+				h.checkMetrics(g, format.Name() < "3")
 				h.check(t, g)
 			})
 		})

@@ -36,6 +36,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
+	"github.com/postmeter/postmeter/internal/core/ledger/tally"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
 	"github.com/postmeter/postmeter/internal/core/notify/feed"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
@@ -59,6 +60,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/upkeep/audit"
 	"github.com/postmeter/postmeter/internal/core/upkeep/erasure"
 	"github.com/postmeter/postmeter/internal/core/upkeep/export"
+	"github.com/postmeter/postmeter/internal/core/upkeep/figures"
 	"github.com/postmeter/postmeter/internal/core/upkeep/mailview"
 	"github.com/postmeter/postmeter/internal/core/upkeep/restore"
 	"github.com/postmeter/postmeter/internal/core/upkeep/trash"
@@ -127,6 +129,7 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 	}
 	c.Drafts = &draft.Service{DB: database, Ledger: books, Sends: c.Sends, Scans: scans}
 	c.Credits, c.Statements = &credit.Service{DB: database, Ledger: books}, &statement.Service{DB: database, Ledger: books}
+	c.Figures = &figures.Service{DB: database, Scans: scans}
 	c.Audits = &audit.Service{DB: database, Ledger: books}
 	c.Reviews = &review.Service{DB: database, Contents: s.contents, Ledger: books, Sends: c.Sends, Deliveries: c.Deliveries, Sealer: &s.sealer, Log: log, PublicURL: cfg.PublicURL}
 	c.Restores = &restore.Service{DB: database, Ledger: books, Deliveries: c.Deliveries}
@@ -216,7 +219,9 @@ func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 
 func (s *server) prune(ctx context.Context) (more bool, err error) {
 	pruneKeys := func(ctx context.Context) (bool, error) { return idempotency.Prune(ctx, s.db) }
+	pruneTallies := func(ctx context.Context) (bool, error) { return tally.Prune(ctx, s.db) }
 	return background.Each(
+		pruneTallies, s.core.Bounces.Prune,
 		s.core.Ledger.Prune, pruneKeys, s.contents.PruneStaged, s.core.Agents.PruneKeptAddresses, s.core.Changes.Prune, s.core.Drafts.Prune, s.core.Folders.Prune, s.core.Events.Prune,
 		s.core.Webhooks.Prune, s.core.Providers.Prune, s.core.Grants.Prune, s.core.Stripe.Prune, s.core.Confirmer.Prune, s.core.Mailboxes.Prune,
 	)(ctx)

@@ -14,14 +14,14 @@ import (
 var owned = map[string]string{
 	"core/ledger": `meters send_windows charges credits credit_draws billing_cycles events changes idempotency_keys
 		accounts.last_event accounts.suspended_at accounts.suspension accounts.resumed_at accounts.reputation accounts.set_up
-		api_keys.last_used_at accounts.track_record`,
+		api_keys.last_used_at accounts.track_record tallies`,
 	"core/accounts": `installation plans accounts deleted_accounts confirmations api_keys members sign_ins posted_forms
 		oauth_clients oauth_grants oauth_access_tokens agents kept_addresses domains dkim_keys access_requests letters`,
 	"core/store": `folders removals unsynced messages holds notices junk_lessons message_labels message_aliases thread_keys installation.renumbered_at
 		contents content_chunks content_attachments content_bucket staged_contents purged_objects
 		search_tail search_segments search_pages search_messages search_due search_files search_backlog`,
 	"core/inbound":  `blocked_senders claims handovers provider_tokens`,
-	"core/outbound": `sends recipients deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions`,
+	"core/outbound": `sends recipients purged_copies deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions`,
 	"core/mailbox":  `mailboxes mailbox_folders mailbox_entries mailbox_drafts mailbox_unfiled`,
 	"core/billing":  `statements plan_history stripe_start stripe_cursors stripe_days stripe_reports stripe_doubts`,
 	"core/notify":   `webhooks webhook_deliveries`,

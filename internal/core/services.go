@@ -43,6 +43,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/upkeep/audit"
 	"github.com/postmeter/postmeter/internal/core/upkeep/erasure"
 	"github.com/postmeter/postmeter/internal/core/upkeep/export"
+	"github.com/postmeter/postmeter/internal/core/upkeep/figures"
 	"github.com/postmeter/postmeter/internal/core/upkeep/mailview"
 	"github.com/postmeter/postmeter/internal/core/upkeep/restore"
 	"github.com/postmeter/postmeter/internal/core/upkeep/trash"
@@ -67,6 +68,7 @@ type Services struct {
 	Events        *event.Service
 	Exports       *export.Service
 	Feeds         *feed.Service
+	Figures       *figures.Service
 	Folders       *folder.Service
 	Threads       *thread.Service
 	Grants        *grant.Service

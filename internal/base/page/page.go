@@ -175,14 +175,18 @@ type Period struct {
 	Until string `query:"until" doc:"An RFC 3339 time, excluded."`
 }
 
+// ParseTime reads an RFC 3339 time from a URL, where an offset's + that was not escaped arrives as a space.
+func ParseTime(text string) (time.Time, error) {
+	return time.Parse(time.RFC3339, strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), " ", "+")))
+}
+
 // Bounds returns the range in Unix microseconds. An end that is open is the least or the greatest number.
 func (p Period) Bounds() (since, until int64, err error) {
 	read := func(name, text string, open int64) int64 {
 		if text == "" {
 			return open
 		}
-		// An offset's + that was not escaped in the URL arrives as a space.
-		at, invalid := time.Parse(time.RFC3339, strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), " ", "+")))
+		at, invalid := ParseTime(text)
 		if invalid != nil && err == nil {
 			err = fault.InvalidFilter.New("%s must be a time with an offset, like 2030-01-31T09:00:00Z", name)
 		}

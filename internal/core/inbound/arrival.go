@@ -180,6 +180,7 @@ func (c *Copy) Store(tx *ledger.Tx, contentID string) *message.Message {
 		handover.NoteAnswered(tx, m.ThreadID)
 	}
 	message.Insert(tx, m, c.keys)
+	m.CountNew(tx, c.facts.Authentication)
 	if setAside {
 		message.SetAside(tx.Tx, m)
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postmeter/postmeter/internal/base/fair"
 	"github.com/postmeter/postmeter/internal/base/fault"
@@ -114,10 +115,14 @@ func (s *Service) lookUp(ctx context.Context, to, sendID string) (agent.Agent, e
 		return agent.Agent{}, err
 	}
 	a, err := agent.ResolveAny(ctx, s.DB, access.Caller{AccountID: sender.AccountID}, sender.Agent)
-	if fault.NotFound.Is(err) || a.Connected {
-		return agent.Agent{}, nil
+	if !fault.NotFound.Is(err) && !a.Connected {
+		return a, err
 	}
-	return a, err
+	if awaited, err := s.Reports.AwaitsReport(ctx, sendID); !awaited {
+		return agent.Agent{}, err
+	}
+	// Its agent has been purged. This one stands in for it, and like any in the trash it takes only reports.
+	return agent.Agent{ID: sendID, AccountID: sender.AccountID, DeletedAt: new(time.Time)}, nil
 }
 
 // Receive stores a copy for every recipient, or for none. A report on mail that we sent is recorded

@@ -12,6 +12,7 @@ import (
 // Reports knows which arriving mail is a delivery report or a complaint about a send.
 type Reports interface {
 	SendOf(returnPath string) (messageID string)
+	AwaitsReport(ctx context.Context, purgedID string) (bool, error)
 	ReadReport(ctx context.Context, to Recipient, alone bool, mail *parse.Mail) (Report, error)
 }
 

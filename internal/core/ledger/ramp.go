@@ -77,7 +77,7 @@ func (t trackRecord) cleanDays(now time.Time) int64 {
 // count adds to the day on which a copy left, unless that day is too old to change.
 func (t *trackRecord) count(now, sentAt time.Time, add func(*sendingDay)) {
 	t.Recent = slices.DeleteFunc(t.Recent, func(d sendingDay) bool {
-		isOld := now.Sub(d.Start) > (reputationDays+1)*oneDay
+		isOld := now.Sub(d.Start) > ReportsCountFor
 		if isOld && d.isClean() {
 			t.EarlierCleanDays++
 		}

@@ -16,6 +16,8 @@ const (
 
 	reputationDays = 7
 	oneDay         = 24 * time.Hour
+	// ReportsCountFor is how long after a copy has left a report can count against its account.
+	ReportsCountFor = (reputationDays + 1) * oneDay
 )
 
 // AutoSuspend is a plan's rule for suspending its accounts by itself.
@@ -79,6 +81,12 @@ func (b *Book) countCopy(c Copy, bounces int64) {
 		d.Sends++
 		d.Bounces += bounces
 	})
+}
+
+// ReportsCount says whether a report would still count against a locked account, for a copy that left at a time.
+func (b *Book) ReportsCount(accountID string, sentAt time.Time) bool {
+	s := b.status(accountID)
+	return (s.ramp.on || s.rule != nil) && b.tx.Now.Sub(sentAt) <= ReportsCountFor
 }
 
 // CountBounce counts the report of a hard bounce, for a copy that left at a time.

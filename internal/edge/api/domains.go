@@ -16,8 +16,9 @@ type DomainPath struct {
 
 // DeletedDomain answers the deletion of a domain.
 type DeletedDomain struct {
-	Deleted bool   `json:"deleted"`
-	Domain  string `json:"domain"`
+	Deleted         bool   `json:"deleted"`
+	Domain          string `json:"domain"`
+	SendingTeardown string `json:"sending_teardown" doc:"Always confirmed: its keys go with it, so its DNS records can be removed at once."`
 }
 
 func (s *server) routeDomains() {
@@ -55,10 +56,11 @@ func (s *server) routeDomains() {
 	type deleteDomain struct {
 		DomainPath
 		Confirmed
+		Idempotent
 	}
 	handle(s, owners, operation{id: "deleteDomain", route: "DELETE /v1/domains/{domain}", summary: "Delete a domain that has no agents"},
 		func(ctx context.Context, owner access.Owner, in *deleteDomain) (DeletedDomain, error) {
-			name, err := s.Domains.Delete(ctx, owner, in.Domain)
-			return DeletedDomain{true, name}, err
+			name, err := s.Domains.Delete(ctx, owner, in.Domain, in.idempotencyKey(ctx))
+			return DeletedDomain{true, name, "confirmed"}, err
 		})
 }

@@ -78,6 +78,7 @@ func New(cfg Config) http.Handler {
 	s.routeAccount()
 	s.routeMembers()
 	s.routeBilling()
+	s.routeMetrics()
 	s.routeDomains()
 	s.routeAgents()
 	s.routeMailboxes()

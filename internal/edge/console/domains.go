@@ -5,6 +5,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/accounts/domain"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
+	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 )
 
 func (s *server) routeDomains() {
@@ -24,7 +25,7 @@ func (s *server) routeDomains() {
 		return goTo("/domains/"+d.Domain, "Saved."), err
 	})
 	post(s, "/domains/{domain}/delete", s.domain, func(v *visit, owner access.Owner) (outcome, error) {
-		_, err := s.Domains.Delete(v.ctx(), owner, v.path("domain"))
+		_, err := s.Domains.Delete(v.ctx(), owner, v.path("domain"), idempotency.Key{})
 		return goTo("/domains", "The domain is removed."), err
 	})
 }

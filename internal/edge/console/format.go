@@ -27,6 +27,7 @@ func templateFuncs() template.FuncMap {
 		"number":   plain.OrZero[int64],
 		"digits":   digits,
 		"percent":  percentage,
+		"rate":     plain.Rate,
 		"sentence": plain.Sentence,
 		"status":   badgeOf,
 		"utc":      func(at time.Time) string { return at.UTC().Format("2 Jan 2006, 15:04 UTC") },

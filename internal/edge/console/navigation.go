@@ -73,6 +73,7 @@ func (f *pageData) sections() []navLink {
 		{Path: "/unassigned", Label: "Unassigned", Icon: "people", Count: int64(f.waiting.threads.Unassigned)},
 		review,
 		{Path: "/scheduled", Label: "Scheduled", Icon: "clock"},
+		{Path: "/delivery", Label: "Delivery", Icon: "gauge"},
 		{Group: "Addresses", Path: "/agents", Label: "Agents", Icon: "agent"},
 		{Path: "/mailboxes", Label: "Mailboxes", Icon: "mail"},
 		{Path: "/domains", Label: "Domains", Icon: "globe"},

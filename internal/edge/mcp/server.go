@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -52,13 +53,24 @@ func newServer(doc document, scope access.Scope) (*sdk.Server, error) {
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	var errs []error
+	unlisted := map[string]bool{}
 	for _, entry := range catalogue() {
 		t, err := entry.derive(doc, scope)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("tool %s: %w", entry.name, err))
 		} else if t.operation.admits(scope) {
 			server.AddTool(t.describe(), t.handle)
+			unlisted[t.name] = t.unlisted && scope == access.ScopeAgent
 		}
 	}
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
+				list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return unlisted[t.Name] })
+			}
+			return result, err
+		}
+	})
 	return server, errors.Join(errs...)
 }

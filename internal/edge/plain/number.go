@@ -3,6 +3,7 @@ package plain
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -82,4 +83,15 @@ func ParseBytes(typed string) (int64, error) {
 		return 0, errTooLarge
 	}
 	return int64(n), nil
+}
+
+// Rate writes a fraction as a percentage, or a dash for none. One above zero is never written as zero.
+func Rate(fraction *float64) string {
+	switch {
+	case fraction == nil:
+		return "–"
+	case *fraction > 0 && *fraction < 0.0001:
+		return "<0.01%"
+	}
+	return strconv.FormatFloat(math.Round(*fraction*1e4)/100, 'f', -1, 64) + "%"
 }

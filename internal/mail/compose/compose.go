@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"mime"
 	"mime/quotedprintable"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -48,8 +49,8 @@ type Message struct {
 // of Value must fit on a line.
 type Field struct{ Name, Value string }
 
-// Attachment is an attached file. ContentType must be a valid media type. It and Filename must have
-// at most 255 bytes each, so that they fit on one line once they are escaped.
+// Attachment is an attached file. ContentType must be a valid media type. It must have at most 255 bytes, so that it
+// fits on one line.
 type Attachment struct {
 	Filename    string
 	ContentType string
@@ -163,12 +164,8 @@ func (w *writer) attachment(a Attachment, disposition string) {
 		a.ContentType = "application/octet-stream"
 	}
 	w.field("Content-Type", a.ContentType)
-	parameters := map[string]string{}
-	if a.Filename != "" {
-		parameters["filename"] = a.Filename
-	}
 	if disposition != "" {
-		w.field("Content-Disposition", mime.FormatMediaType(disposition, parameters))
+		w.field("Content-Disposition", withFilename(disposition, a.Filename))
 	}
 	w.ids("Content-ID", a.ContentID)
 	if verbatim {
@@ -185,6 +182,23 @@ func (w *writer) attachment(a Attachment, disposition string) {
 		w.WriteString("\r\n")
 		data = data[len(line):]
 	}
+}
+
+// withFilename adds a name to a disposition. One that might not fit on a line is cut into sections (RFC 2231 section 3).
+func withFilename(disposition, name string) string {
+	const maxWholeBytes, sectionRunes = 255, 16
+	switch {
+	case name == "":
+		return disposition
+	case len(name) <= maxWholeBytes:
+		return mime.FormatMediaType(disposition, map[string]string{"filename": name})
+	}
+	parameters, charset := []string{disposition}, "utf-8''"
+	for section := range slices.Chunk([]rune(name), sectionRunes) {
+		escaped := strings.ReplaceAll(url.QueryEscape(string(section)), "+", "%20")
+		parameters, charset = append(parameters, fmt.Sprintf("filename*%d*=%s%s", len(parameters)-1, charset, escaped)), ""
+	}
+	return strings.Join(parameters, "; ")
 }
 
 // is7Bit reports whether content can travel unencoded (RFC 2045 section 2.7).

@@ -139,6 +139,7 @@ func TestFilenamesComeBackUnchanged(t *testing.T) {
 		`a"; name="b\`,
 		strings.Repeat("日", 85), // 255 bytes, each of which is escaped as three
 		strings.Repeat(`"`, 255),
+		strings.Repeat("日 +;'%", 128), // 1,024 bytes
 	} {
 		data := strings.Repeat("\x00\xff", 1000)
 		m := roundTrip(t, Message{Attachments: []Attachment{{Filename: filename, ContentType: "image/png", Data: []byte(data)}}})

@@ -25,6 +25,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
+	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
 )
@@ -293,8 +294,8 @@ func (s *Service) List(ctx context.Context, owner access.Owner, request page.Req
 }
 
 // Delete gives up a claim and frees its slot. It returns the normalised name.
-func (s *Service) Delete(ctx context.Context, owner access.Owner, input string) (name string, err error) {
-	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, tx *ledger.Tx) error {
+func (s *Service) Delete(ctx context.Context, owner access.Owner, input string, once idempotency.Key) (name string, err error) {
+	err = once.Do(ctx, s.Ledger, owner.AccountID, &name, func(ctx context.Context, tx *ledger.Tx) error {
 		c, err := find(ctx, tx.Tx, owner.AccountID, input)
 		if err != nil {
 			return err

@@ -59,6 +59,7 @@ func (l *Log) Write(now time.Time, kind Type, about Subject, data any) string {
 // dispatch queues an event for those of one owner's webhooks that want it, and returns their ids.
 func (l *Log) dispatch(now time.Time, ownerID string, about Subject, d Dispatch) []string {
 	matched := []string{}
+	d.OwnerID = ownerID
 	for _, s := range l.webhooks[ownerID] {
 		if slices.Contains(s.types, d.Type) && s.filters.match(about) {
 			matched, d.WebhookID = append(matched, s.webhookID), s.webhookID
@@ -81,6 +82,8 @@ func (l *Log) Close() {
 
 // Dispatch is one event for one webhook.
 type Dispatch struct {
+	// OwnerID is the webhook's account, or access.OperatorID.
+	OwnerID   string
 	WebhookID string
 	Type      Type
 	Number    int64

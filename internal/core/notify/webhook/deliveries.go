@@ -82,7 +82,7 @@ func (s *Service) Test(ctx context.Context, owner access.Owner, webhookID string
 		}
 		test := event.Payload{Type: cmp.Or(request.Type, event.Received), ID: id.New("evt"), SchemaVersion: event.SchemaVersion, CreatedAt: tx.Now, Data: data}
 		addTestAccount(&test, owner)
-		result.DeliveryID = Enqueue(tx.Tx, tx.Now, event.Dispatch{WebhookID: w.ID, Type: test.Type, Test: &test})
+		result.DeliveryID = Enqueue(tx.Tx, tx.Now, event.Dispatch{OwnerID: owner.AccountID, WebhookID: w.ID, Type: test.Type, Test: &test})
 		return nil
 	})
 	return result, err
@@ -154,7 +154,7 @@ func requeue(ctx context.Context, tx *ledger.Tx, owner access.Owner, e event.Eve
 		tx.Signal(deliveriesTopic)
 		return cmp.Or(waiting...), err
 	}
-	return Enqueue(tx.Tx, tx.Now, event.Dispatch{WebhookID: webhookID, Type: e.Type, Number: e.Number, EventID: e.ID}), nil
+	return Enqueue(tx.Tx, tx.Now, event.Dispatch{OwnerID: owner.AccountID, WebhookID: webhookID, Type: e.Type, Number: e.Number, EventID: e.ID}), nil
 }
 
 // RetryTest makes a test call again, now. It has no event that Redeliver could be given.
@@ -163,10 +163,16 @@ func (s *Service) RetryTest(ctx context.Context, owner access.Owner, webhookID, 
 		if !w.Enabled {
 			return errDisabled()
 		}
-		_, err := db.One(ctx, tx.Tx, db.Column[string], `UPDATE webhook_deliveries SET status = $3, due_at = $4
-			WHERE id = $1 AND webhook_id = $2 AND event_number = 0 RETURNING id`, deliveryID, w.ID, pending, tx.Now)
+		var before Delivery
+		err := db.Into(ctx, tx.Tx, []any{&before.Status, &before.LastStatusCode, &before.CreatedAt}, `SELECT status, last_status_code, created_at
+			FROM webhook_deliveries WHERE id = $1 AND webhook_id = $2 AND event_number = 0`, deliveryID, w.ID)
+		if err != nil {
+			return fault.OrNotFound(err, "test call")
+		}
+		tx.Exec(`UPDATE webhook_deliveries SET status = $2, due_at = $3 WHERE id = $1`, deliveryID, pending, tx.Now)
+		countDelivery(tx.Tx, owner.AccountID, w.ID, before.CreatedAt, endOf(before.Status, before.LastStatusCode), -1)
 		tx.Signal(deliveriesTopic)
-		return fault.OrNotFound(err, "test call")
+		return nil
 	})
 	return err
 }
@@ -186,6 +192,7 @@ var insertDelivery = db.Insert("webhook_deliveries", db.Text("id"), db.Text("web
 func Enqueue(tx *db.Tx, now time.Time, d event.Dispatch) string {
 	deliveryID := id.New("whd")
 	tx.WriteRow(insertDelivery, deliveryID, deliveryID, d.WebhookID, d.Type, d.Number, d.EventID, db.JSON(d.Test), pending, now, now)
+	countDelivery(tx, d.OwnerID, d.WebhookID, now, wasMade, 1)
 	tx.Signal(deliveriesTopic)
 	return deliveryID
 }

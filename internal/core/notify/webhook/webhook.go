@@ -48,24 +48,26 @@ type Service struct {
 
 // Webhook is an endpoint and the events that it wants.
 type Webhook struct {
-	ID              string        `json:"id"`
-	URL             string        `json:"url"`
-	Description     string        `json:"description"`
-	Events          []event.Type  `json:"events"`
-	Filters         event.Filters `json:"filters"`
-	Enabled         bool          `json:"enabled"`
-	CreatedAt       time.Time     `json:"created_at"`
-	LastDeliveredAt *time.Time    `json:"last_delivered_at,omitempty"`
-	AutoDisabledAt  *time.Time    `json:"auto_disabled_at,omitempty"`
+	ID                 string        `json:"id"`
+	URL                string        `json:"url"`
+	Description        string        `json:"description"`
+	Events             []event.Type  `json:"events"`
+	Filters            event.Filters `json:"filters"`
+	Enabled            bool          `json:"enabled"`
+	CreatedAt          time.Time     `json:"created_at"`
+	LastDeliveredAt    *time.Time    `json:"last_delivered_at,omitempty"`
+	AutoDisabledAt     *time.Time    `json:"auto_disabled_at,omitempty"`
+	AutoDisabledReason string        `json:"auto_disabled_reason,omitempty" doc:"How its last call ended, such as HTTP 404."`
 }
 
 const (
-	columns        = `id, url, description, events, filters, enabled, created_at, last_delivered_at, auto_disabled_at`
+	columns        = `id, url, description, events, filters, enabled, created_at, last_delivered_at, auto_disabled_at, auto_disabled_reason`
 	selectWebhooks = `SELECT ` + columns + ` FROM webhooks WHERE account_id = $1`
 )
 
 func scan(row db.Row) (w Webhook, err error) {
-	err = row.Scan(&w.ID, &w.URL, &w.Description, db.JSON(&w.Events), db.JSON(&w.Filters), &w.Enabled, &w.CreatedAt, &w.LastDeliveredAt, &w.AutoDisabledAt)
+	err = row.Scan(&w.ID, &w.URL, &w.Description, db.JSON(&w.Events), db.JSON(&w.Filters), &w.Enabled, &w.CreatedAt, &w.LastDeliveredAt,
+		&w.AutoDisabledAt, &w.AutoDisabledReason)
 	return w, err
 }
 
@@ -162,7 +164,7 @@ func (r UpdateWebhookRequest) apply(ctx context.Context, tx *ledger.Tx, owner ac
 			if tx.Now.Sub(*w.AutoDisabledAt) < cooldown {
 				return fault.WebhookCooldown.New("the webhook was disabled for failing less than 5 minutes ago; mend the endpoint and try again")
 			}
-			w.AutoDisabledAt = nil
+			w.AutoDisabledAt, w.AutoDisabledReason = nil, ""
 		}
 	}
 	if r.Filters != nil {
@@ -245,8 +247,9 @@ func (s *Service) Update(ctx context.Context, owner access.Owner, webhookID stri
 			excuseFailures(tx, w.ID)
 		}
 		w.URL = cmp.Or(url, w.URL)
-		tx.Exec(`UPDATE webhooks SET url = $2, description = $3, events = $4, filters = $5, enabled = $6, auto_disabled_at = $7 WHERE id = $1`,
-			w.ID, w.URL, w.Description, db.JSON(w.Events), db.JSON(w.Filters), w.Enabled, w.AutoDisabledAt)
+		tx.Exec(`UPDATE webhooks SET url = $2, description = $3, events = $4, filters = $5, enabled = $6,
+			auto_disabled_at = $7, auto_disabled_reason = $8 WHERE id = $1`,
+			w.ID, w.URL, w.Description, db.JSON(w.Events), db.JSON(w.Filters), w.Enabled, w.AutoDisabledAt, w.AutoDisabledReason)
 		recordChange(tx, owner, before, *w)
 		return nil
 	})

@@ -85,18 +85,30 @@ func hasSuppressed(r *message.Recipient) bool {
 	})
 }
 
-// countAgainstAccount tells the ledger of a hard bounce or a complaint that is news, and when its copy left.
-func (f Finding) countAgainstAccount(tx *ledger.Tx, m *message.Message, r *message.Recipient) {
+// sentAt returns when another server took a recipient's copy, if one has.
+func sentAt(r *message.Recipient) (at time.Time, left bool) {
 	i := slices.IndexFunc(r.History, func(s message.Step) bool { return s.Reason == message.StepHandedOver })
 	if i < 0 {
-		return
+		return at, false
 	}
-	switch sentAt := time.UnixMicro(r.History[i].At); {
-	case f.status == message.Complained && r.Status != message.Complained:
-		tx.Book.CountComplaint(r.Copy(m.AccountID), sentAt)
+	return time.UnixMicro(r.History[i].At), true
+}
+
+// sentCopy is a copy that has left, and what has been reported of it.
+type sentCopy struct {
+	ledger.Copy
+	at                     time.Time
+	suppressed, complained bool
+}
+
+// count tells the ledger of a hard bounce or a complaint that is news.
+func (f Finding) count(tx *ledger.Tx, c sentCopy) {
+	switch {
+	case f.status == message.Complained && !c.complained:
+		tx.Book.CountComplaint(c.Copy, c.at)
 		tx.Count((*metrics.Set).Complaint)
-	case f.suppress == suppression.Bounce && !hasSuppressed(r):
-		tx.Book.CountBounce(r.Copy(m.AccountID), sentAt)
+	case f.suppress == suppression.Bounce && !c.suppressed:
+		tx.Book.CountBounce(c.Copy, c.at)
 		tx.Count((*metrics.Set).Bounce)
 	}
 }
@@ -115,7 +127,9 @@ func (f Finding) Apply(ctx context.Context, tx *ledger.Tx, m *message.Message) e
 		outbox.Record(tx, m, r, r.Status, "", message.StepHandedOver) // its detail was about an earlier attempt
 		tx.Book.CountSend(r.Copy(m.AccountID))
 	}
-	f.countAgainstAccount(tx, m, r)
+	if at, left := sentAt(r); left {
+		f.count(tx, sentCopy{r.Copy(m.AccountID), at, hasSuppressed(r), r.Status == message.Complained})
+	}
 	status := r.Status
 	if advances {
 		status = f.status

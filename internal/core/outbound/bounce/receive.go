@@ -50,6 +50,9 @@ func (s *Service) ReadReport(ctx context.Context, to inbound.Recipient, alone bo
 		messageID = cmp.Or(submitted, messageID)
 	}
 	return inbound.Report{MessageID: messageID, Record: func(ctx context.Context, tx *ledger.Tx, m *message.Message) (bool, error) {
+		if finding, understood := readPurged(report); m.ID == "" && path.Genuine && understood {
+			return path.countPurged(ctx, tx, to.Agent.AccountID, finding)
+		}
 		finding, understood := read(m, report)
 		if !understood || m.AgentID != to.Agent.ID {
 			return false, nil

@@ -63,7 +63,7 @@ func (s *Service) recordRound(ctx context.Context, events []signedEvent) error {
 	return running.Wait()
 }
 
-// splitByAccount keeps the events' order, and leaves out those whose message has been purged.
+// splitByAccount keeps the events' order, and leaves out those whose message has been purged and forgotten.
 func (s *Service) splitByAccount(ctx context.Context, events []signedEvent) (ops []*accountEvents, err error) {
 	if len(events) == 0 {
 		return nil, nil
@@ -73,7 +73,8 @@ func (s *Service) splitByAccount(ctx context.Context, events []signedEvent) (ops
 		messageIDs[i] = e.path.MessageID
 	}
 	type owner struct{ MessageID, AccountID string }
-	owners, err := db.All(ctx, s.DB, db.Fields[owner], `SELECT id, account_id FROM messages WHERE id = ANY($1)`, messageIDs)
+	owners, err := db.All(ctx, s.DB, db.Fields[owner], `SELECT id, account_id FROM messages WHERE id = ANY($1)
+		UNION ALL SELECT message_id, account_id FROM purged_copies WHERE message_id = ANY($1)`, messageIDs)
 	byAccount := map[string]*accountEvents{}
 	for _, e := range events {
 		if i := slices.IndexFunc(owners, func(o owner) bool { return o.MessageID == e.path.MessageID }); i >= 0 {
@@ -101,8 +102,13 @@ func (a *accountEvents) load(tx *db.Tx) {
 func (a *accountEvents) apply(ctx context.Context, tx *ledger.Tx) error {
 	for i, e := range a.events {
 		m := a.messages[i]
+		if finding, ok := e.finding(e.path.recipient); ok && m.ID == "" {
+			if _, err := e.path.countPurged(ctx, tx, a.accountID, finding); err != nil {
+				return err
+			}
+		}
 		finding, ok := e.path.ReadEvent(m, e.Event)
-		if !ok { // a message that was purged meanwhile has no recipients, and so ends here too
+		if !ok { // a message that was purged has no recipients, and so ends here too
 			continue
 		}
 		// The 250 that names this id is never recorded if it was lost, or if the event overtakes it.

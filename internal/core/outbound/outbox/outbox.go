@@ -69,6 +69,7 @@ func Record(tx *ledger.Tx, m *message.Message, r *message.Recipient, status mess
 	r.Status, r.Detail, r.Unsaved = status, detail, true
 	for _, reason := range steps {
 		if number := len(m.Send.Steps()); reason != message.StepRetry || number < maxSteps {
+			m.CountStep(tx, reason)
 			r.History = append(r.History, message.Step{Number: number, At: tx.Now.UnixMicro(), Reason: reason, Detail: detail})
 		}
 	}

@@ -211,6 +211,7 @@ func (a *acceptance) store(tx *ledger.Tx, by message.Authorship) (threadID strin
 	saveAdmitted(tx, m)
 	m.ThreadID = p.ties.Join(tx.Tx)
 	message.Insert(tx, m, p.keys)
+	m.CountNew(tx, nil)
 	if err := a.content.Insert(tx.Tx, tx.Now); err != nil {
 		return "", err
 	}

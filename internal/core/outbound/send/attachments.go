@@ -82,15 +82,15 @@ func (a Attachment) Decode() (file compose.Attachment, err error) {
 	}
 	a.ContentType = cmp.Or(a.ContentType, "application/octet-stream")
 	mediaType, parameters, err := mime.ParseMediaType(a.ContentType)
-	if err != nil || len(a.ContentType) > maxFilenameBytes || strings.ContainsAny(a.ContentType, "\r\n") ||
+	if err != nil || len(a.ContentType) > maxParameterBytes || strings.ContainsAny(a.ContentType, "\r\n") ||
 		!strings.Contains(mediaType, "/") || strings.HasPrefix(mediaType, "multipart/") {
 		return file, fmt.Errorf("content_type %.80q is not the media type of a file, such as application/pdf", a.ContentType)
 	}
 	file.ContentType = mime.FormatMediaType(mediaType, parameters)
 	// People copy the id from a header, with its angle brackets, or from the HTML, with its scheme.
 	file.ContentID = strings.TrimPrefix(strings.TrimSuffix(strings.TrimPrefix(strings.Trim(a.ContentID, " "), "<"), ">"), "cid:")
-	if a.ContentID != "" && (len(file.ContentID) > maxFilenameBytes || !compose.IsWritableID(file.ContentID)) {
-		return file, fmt.Errorf("a content_id has 1 to %d printable ASCII characters, and no space or angle bracket", maxFilenameBytes)
+	if a.ContentID != "" && (len(file.ContentID) > maxParameterBytes || !compose.IsWritableID(file.ContentID)) {
+		return file, fmt.Errorf("a content_id has 1 to %d printable ASCII characters, and no space or angle bracket", maxParameterBytes)
 	}
 	digits := strings.TrimRight(strings.Join(strings.Fields(a.Data), ""), "=")
 	if file.Data, err = base64.RawStdEncoding.DecodeString(digits); err != nil {
@@ -106,7 +106,7 @@ func carried(mail *parse.Mail) []compose.Attachment {
 		parameters := map[string]string{"charset": a.Charset, "method": a.Method}
 		maps.DeleteFunc(parameters, func(_, value string) bool { return value == "" })
 		contentType := mime.FormatMediaType(a.ContentType, parameters)
-		if !strings.Contains(contentType, "/") || len(contentType) > maxFilenameBytes || strings.HasPrefix(contentType, "multipart/") {
+		if !strings.Contains(contentType, "/") || len(contentType) > maxParameterBytes || strings.HasPrefix(contentType, "multipart/") {
 			contentType = "application/octet-stream"
 		}
 		name := strings.ToValidUTF8(a.Filename[max(0, len(a.Filename)-maxFilenameBytes):], "") // the end has the extension

@@ -17,7 +17,8 @@ const (
 	maxAttachmentBytes  = 10 << 20
 	maxAttachmentsBytes = 25 << 20
 	maxContentBytes     = 10 << 20
-	maxFilenameBytes    = 255
+	maxFilenameBytes    = 1024
+	maxParameterBytes   = 255 // of an attachment's type and id, which cannot be folded
 	maxScheduleAhead    = 90 * 24 * time.Hour
 )
 

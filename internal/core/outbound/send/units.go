@@ -60,6 +60,7 @@ func reserve(tx *ledger.Tx, sender *agent.Current, m *message.Message, bytes int
 	}
 	outbox.Wait(m, message.Queued)
 	if !m.Send.Loopback { // see saveAdmitted
+		m.CountStep(tx, message.StepQueued)
 		for i := range m.Send.Recipients {
 			outbox.Enqueue(tx, m, i)
 		}

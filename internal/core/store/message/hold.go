@@ -102,6 +102,7 @@ func EndHold(tx *ledger.Tx, m *Message, status ReviewStatus) {
 	m.Review.Status, m.Review.DecidedAt, m.Hold = status, &tx.Now, hold.Hold{}
 	tx.Exec(`UPDATE messages SET review = $2 WHERE id = $1`, m.ID, db.JSON(m.Review))
 	hold.Remove(tx, m.ID)
+	m.CountStep(tx, status.reason())
 	if m.Box == Hidden && m.wasStopped() {
 		// Nobody can list it any more, so nobody would ever free its storage.
 		m.DeletedAt = &tx.Now

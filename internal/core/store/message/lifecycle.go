@@ -29,19 +29,41 @@ const (
 	StepSuppressed  Reason = "suppression.recipient_blocked"
 )
 
-// outcomes gives each reason's outcome. Its stage is its first word.
-var outcomes = map[Reason]string{
-	"acceptance.inbound_smtp": "accepted", "acceptance.outbound_api": "accepted", "acceptance.local_loopback": "accepted",
-	"authentication.dmarc_pass": "passed", "authentication.dmarc_fail": "failed", "authentication.dmarc_none": "indeterminate",
-	"authentication.dmarc_temporary_error": "indeterminate", "authentication.dmarc_permanent_error": "indeterminate",
-	"review.hold_created": "pending", "review.approved": "approved", "review.rejected": "rejected",
-	"review.expired_approved": "approved", "review.expired_rejected": "rejected",
-	StepSuppressed: "blocked", "suppression.hard_bounce_applied": "applied", "suppression.complaint_applied": "applied",
-	StepQueued: "enqueued", StepHandedOver: "accepted", StepLoopback: "accepted", StepRetry: "deferred",
-	StepRefused: "failed", StepGaveUp: "failed", StepCancelled: "failed", StepNotApproved: "failed",
-	"delivery.recipient_server_accepted": "delivered", "delivery.temporary_delay": "deferred", "delivery.permanent_bounce": "bounced",
-	"delivery.transient_bounce": "bounced", "delivery.undetermined_bounce": "bounced", "complaint.recipient_reported": "reported",
+// reasons has each one's outcome. Tallies store a reason by its place here, so a new one goes at the end.
+var reasons = []struct {
+	code    Reason
+	outcome string
+}{
+	{"acceptance.inbound_smtp", "accepted"}, {"acceptance.outbound_api", "accepted"}, {"acceptance.local_loopback", "accepted"},
+	{"authentication.dmarc_pass", "passed"}, {"authentication.dmarc_fail", "failed"}, {"authentication.dmarc_none", "indeterminate"},
+	{"authentication.dmarc_temporary_error", "indeterminate"}, {"authentication.dmarc_permanent_error", "indeterminate"},
+	{"review.hold_created", "pending"}, {"review.approved", "approved"}, {"review.rejected", "rejected"},
+	{"review.expired_approved", "approved"}, {"review.expired_rejected", "rejected"},
+	{StepSuppressed, "blocked"}, {"suppression.hard_bounce_applied", "applied"}, {"suppression.complaint_applied", "applied"},
+	{StepQueued, "enqueued"}, {StepHandedOver, "accepted"}, {StepLoopback, "accepted"}, {StepRetry, "deferred"},
+	{StepRefused, "failed"}, {StepGaveUp, "failed"}, {StepCancelled, "failed"}, {StepNotApproved, "failed"},
+	{"delivery.recipient_server_accepted", "delivered"}, {"delivery.temporary_delay", "deferred"}, {"delivery.permanent_bounce", "bounced"},
+	{"delivery.transient_bounce", "bounced"}, {"delivery.undetermined_bounce", "bounced"}, {"complaint.recipient_reported", "reported"},
 }
+
+// stageNames turn a reason's first word into its stage.
+var stageNames = strings.NewReplacer("acceptance", "accepted", "queue", "queued")
+
+func (r Reason) stage() string {
+	kind, _, _ := strings.Cut(string(r), ".")
+	return stageNames.Replace(kind)
+}
+
+func (r Reason) outcome() string {
+	for _, known := range reasons {
+		if known.code == r {
+			return known.outcome
+		}
+	}
+	return ""
+}
+
+func (r Reason) isRetryable() bool { return r.outcome() == "deferred" }
 
 // Step is one thing that happened to a recipient.
 type Step struct {
@@ -80,6 +102,13 @@ type Transition struct {
 	OccurredAt     time.Time         `json:"occurred_at"`
 }
 
+var dmarcErrors = strings.NewReplacer("temperror", "temporary_error", "permerror", "permanent_error")
+
+// reason returns that of the step by which a hold ends with this status.
+func (s ReviewStatus) reason() Reason {
+	return Reason("review." + strings.TrimPrefix(string(s), "review_"))
+}
+
 func (m *Message) steps(authentication *auth.Authentication) []Step {
 	created := m.CreatedAt.UnixMicro()
 	steps := []Step{{At: created, Reason: "acceptance.local_loopback"}}
@@ -87,15 +116,14 @@ func (m *Message) steps(authentication *auth.Authentication) []Step {
 	case m.Box == Outbound:
 		steps[0].Reason = "acceptance.outbound_api"
 	case authentication != nil:
-		status := strings.NewReplacer("temperror", "temporary_error", "permerror", "permanent_error").Replace(string(authentication.DMARC.Status))
+		status := dmarcErrors.Replace(string(authentication.DMARC.Status))
 		steps = []Step{{At: created, Reason: "acceptance.inbound_smtp"}, {At: created, Reason: Reason("authentication.dmarc_" + status)}}
 	}
-	if m.Review.Hold != nil {
+	if m.Review.Hold != nil && m.Review.Status != Blocked {
 		steps = append(steps, Step{At: created, Reason: "review.hold_created", Detail: m.Review.Hold.Summary})
 	}
 	if m.Review.DecidedAt != nil {
-		decision := strings.TrimPrefix(string(m.Review.Status), "review_")
-		steps = append(steps, Step{At: m.Review.DecidedAt.UnixMicro(), Reason: Reason("review." + decision), Detail: m.Review.RejectionReason})
+		steps = append(steps, Step{At: m.Review.DecidedAt.UnixMicro(), Reason: m.Review.Status.reason(), Detail: m.Review.RejectionReason})
 	}
 	if at := m.Send.AdmittedAt; at != nil && !m.Send.Loopback {
 		steps = append(steps, Step{At: at.UnixMicro(), Reason: StepQueued})
@@ -117,11 +145,10 @@ func (s *Service) Lifecycle(ctx context.Context, caller access.Caller, ref Ref, 
 	head, err := content.ReadHead(ctx, s.DB, m.ID)
 	transitions := []Transition{}
 	for i, step := range m.steps(head.Authentication()) {
-		kind, _, _ := strings.Cut(string(step.Reason), ".")
 		t := Transition{
 			ID: fmt.Sprintf("mlt_%s_%04d", strings.TrimPrefix(m.ID, "msg_"), i), MessageID: m.ID, Direction: m.Summary().Direction,
-			Stage: strings.NewReplacer("acceptance", "accepted", "queue", "queued").Replace(kind), Outcome: outcomes[step.Reason],
-			ReasonCode: step.Reason, Recipient: step.recipient, Retryable: outcomes[step.Reason] == "deferred",
+			Stage: step.Reason.stage(), Outcome: step.Reason.outcome(),
+			ReasonCode: step.Reason, Recipient: step.recipient, Retryable: step.Reason.isRetryable(),
 			Evidence: map[string]string{}, CorrelationIDs: map[string]string{}, OccurredAt: time.UnixMicro(step.At).UTC(),
 		}
 		if step.Detail != "" {

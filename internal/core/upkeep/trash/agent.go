@@ -12,6 +12,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
+	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
@@ -206,6 +207,7 @@ func purge(ctx context.Context, tx *ledger.Tx, messages []*message.Message) (int
 	if err := delivery.Cancel(ctx, tx, unheld, outbox.ReasonPurged); err != nil {
 		return 0, err
 	}
+	bounce.KeepCounting(tx, messages)
 	outbox.Delete(tx, messages...)
 	conversation.ForgetAliases(tx.Tx, messages)
 	claim.Drop(tx, messages...)
