@@ -1,5 +1,5 @@
-// Command generate writes the types and methods of the Python and TypeScript clients from the
-// OpenAPI document. Run it with `go generate ./sdk/...`.
+// Command generate writes the types and methods of the Python and TypeScript clients, and the command line's Go
+// client, from the OpenAPI document. Run it with `go generate ./sdk/...`.
 package main
 
 //go:generate go run .
@@ -32,6 +32,8 @@ func files() map[string]string {
 		"../python/postmeter/_operations.py": pythonOperations(m),
 		"../typescript/src/operations.d.ts":  typeScriptDeclarations(m),
 		"../typescript/src/operations.js":    javaScriptOperations(m),
+
+		"../../internal/edge/client/call/operations.go": goOperations(api.Document()),
 	}
 }
 

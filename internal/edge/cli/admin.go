@@ -9,6 +9,7 @@ import (
 	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type adminCommand struct {
@@ -98,14 +99,11 @@ type listAccounts struct {
 }
 
 func (c *listAccounts) Run(ctx context.Context, s *session) error {
-	return listing[account.Account]{
-		request: get("admin", "v1", "accounts").Where("status", when(c.Suspended, string(account.Suspended))+when(c.Trash, string(account.Deleted))).
-			Where("q", c.Search),
-		heading: []string{"ID", "OWNER", "PLAN", "CREATED", "STATUS"},
-		row: func(a account.Account) []string {
-			return []string{a.ID, a.Email, a.Plan, formatTime(&a.CreatedAt), string(a.Status)}
-		},
-	}.show(ctx, s)
+	filter := call.ListAccountsParams{Status: when(c.Suspended, string(account.Suspended)) + when(c.Trash, string(account.Deleted)), Q: c.Search}
+	heading := []string{"ID", "OWNER", "PLAN", "CREATED", "STATUS"}
+	return showList(ctx, s, call.ListAccounts(filter), heading, func(a account.Account) []string {
+		return []string{a.ID, a.Email, a.Plan, formatTime(&a.CreatedAt), string(a.Status)}
+	})
 }
 
 type createAccount struct {
@@ -122,7 +120,7 @@ func (c *createAccount) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	body := account.CreateAccountRequest{Email: strings.TrimSpace(c.Email), Plan: c.Plan, Limits: limits, BillingDay: c.BillingDay, ExternalID: c.ExternalID}
-	return show(ctx, s, post("admin", "v1", "accounts").With(body), func(p *sheet, a account.CreatedAccount) {
+	return show(ctx, s, call.CreateAccount(body), func(p *sheet, a account.CreatedAccount) {
 		drawAccountFields(p, a.Account)
 		drawSecret(p, "Key", a.APIKey)
 	})
@@ -131,7 +129,7 @@ func (c *createAccount) Run(ctx context.Context, s *session) error {
 type getAccount struct{ namedAccount }
 
 func (c *getAccount) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("admin", "v1", "accounts", c.ID), drawAccount)
+	return show(ctx, s, call.GetAccountByID(c.ID), drawAccount)
 }
 
 type updateAccount struct {
@@ -147,7 +145,7 @@ type updateAccount struct {
 
 func (c *updateAccount) Run(ctx context.Context, s *session) error {
 	body := account.UpdateAccountRequest{Plan: c.Plan, Email: c.Email, BillingDay: c.BillingDay, ExternalID: c.ExternalID, SendingRampFloor: c.RampFloor}
-	return show(ctx, s, patch("admin", "v1", "accounts", c.ID).With(body), drawAccount)
+	return show(ctx, s, call.UpdateAccount(c.ID, body), drawAccount)
 }
 
 type newAccountKey struct {
@@ -156,7 +154,9 @@ type newAccountKey struct {
 }
 
 func (c *newAccountKey) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post("admin", "v1", "accounts", c.ID, "api-keys").With(api.ReplaceKeyRequest{Name: c.Name}), drawIssuedKey)
+	return show(ctx, s, call.ReplaceAccountKey(c.ID, api.ReplaceKeyRequest{Name: c.Name}), func(p *sheet, k api.ReplacedKey) {
+		drawIssuedKey(p, k.IssuedKey)
+	})
 }
 
 type limitsCommand struct {
@@ -170,10 +170,9 @@ func (c *limitsCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	request := get("admin", "v1", "accounts", c.ID)
+	request := call.GetAccountByID(c.ID)
 	if len(c.Caps)+len(c.Reset) > 0 {
-		body := account.UpdateAccountRequest{Limits: limits, ResetLimits: each.Map(c.Reset, capName)}
-		request = patch(request.Path...).With(body)
+		request = call.UpdateAccount(c.ID, account.UpdateAccountRequest{Limits: limits, ResetLimits: each.Map(c.Reset, capName)})
 	}
 	return show(ctx, s, request, drawAccount)
 }
@@ -184,5 +183,5 @@ type vouchCommand struct {
 }
 
 func (c *vouchCommand) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post("admin", "v1", "domains", c.Domain, "verify").With(api.VouchRequest{AccountID: c.Account}), drawDomain)
+	return show(ctx, s, call.VouchForDomain(c.Domain, api.VouchRequest{AccountID: c.Account}), drawDomain)
 }

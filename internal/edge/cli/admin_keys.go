@@ -6,6 +6,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	signin "github.com/postmeter/postmeter/internal/core/accounts/session"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type adminKeysCommand struct {
@@ -25,13 +26,13 @@ func (c *createOperatorKey) Run(ctx context.Context, s *session) error {
 	if c.ReadOnly {
 		body.Permission = access.Read
 	}
-	return show(ctx, s, post("admin", "v1", "api-keys").With(body).Once(""), drawIssuedKey)
+	return show(ctx, s, call.CreateOperatorKey(body), drawIssuedKey)
 }
 
 type mintSignInLink struct{ namedAccount }
 
 func (c *mintSignInLink) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post("admin", "v1", "accounts", c.ID, "sign-in-links"), func(p *sheet, link signin.SignInLink) {
+	return show(ctx, s, call.CreateSignInLink(c.ID), func(p *sheet, link signin.SignInLink) {
 		p.field("Link", link.URL)
 		p.field("Expires", formatTime(&link.ExpiresAt))
 	})

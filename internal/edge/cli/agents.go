@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type agentsCommand struct {
@@ -41,13 +42,11 @@ type listAgents struct {
 }
 
 func (c *listAgents) Run(ctx context.Context, s *session) error {
-	return listing[agent.Agent]{
-		request: get("v1", "agents").Where("deleted", when(c.Trash, "true")),
-		heading: []string{"ADDRESS", "CREATED", "EXPIRES", "NAME"},
-		row: func(a agent.Agent) []string {
-			return []string{a.Email, formatTime(&a.CreatedAt), formatTime(a.ExpiresAt), truncateCell(a.Name)}
-		},
-	}.show(ctx, s)
+	list := call.ListAgents(call.ListAgentsParams{Deleted: onlyIf(c.Trash)})
+	heading := []string{"ADDRESS", "CREATED", "EXPIRES", "NAME"}
+	return showList(ctx, s, list, heading, func(a agent.Agent) []string {
+		return []string{a.Email, formatTime(&a.CreatedAt), formatTime(a.ExpiresAt), truncateCell(a.Name)}
+	})
 }
 
 type createAgent struct {
@@ -66,13 +65,13 @@ func (c *createAgent) Run(ctx context.Context, s *session) error {
 		}
 		body.Email = &email
 	}
-	return show(ctx, s, post("v1", "agents").With(body).Once(c.IdempotencyKey), drawAgent)
+	return show(ctx, s, call.CreateAgent(body).Once(c.IdempotencyKey), drawAgent)
 }
 
 type getAgent struct{ namedAgent }
 
 func (c *getAgent) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.ofAgent()...), drawAgent)
+	return show(ctx, s, call.GetAgent(s.agent), drawAgent)
 }
 
 type renameAgent struct {
@@ -81,7 +80,7 @@ type renameAgent struct {
 }
 
 func (c *renameAgent) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, patch(s.ofAgent()...).With(agent.UpdateAgentRequest{Name: &c.Name}), drawAgent)
+	return show(ctx, s, call.UpdateAgent(s.agent, agent.UpdateAgentRequest{Name: &c.Name}), drawAgent)
 }
 
 type agentBudget struct {
@@ -91,9 +90,9 @@ type agentBudget struct {
 }
 
 func (c *agentBudget) Run(ctx context.Context, s *session) error {
-	request := get(s.ofAgent("budget")...)
+	request := call.GetBudget(s.agent)
 	if day, month := c.Day.cap, c.Month.cap; day.Set || month.Set {
-		request = patch(request.Path...).With(agent.UpdateBudgetRequest{MaxMessagesDay: day, MaxMessagesMonth: month})
+		request = call.UpdateBudget(s.agent, agent.UpdateBudgetRequest{MaxMessagesDay: day, MaxMessagesMonth: month})
 	}
 	return show(ctx, s, request, func(p *sheet, b agent.BudgetView) {
 		p.row("PERIOD", "USED", "BUDGET", "RESETS")
@@ -108,7 +107,7 @@ type agentRetention struct {
 }
 
 func (c *agentRetention) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, patch(s.ofAgent()...).With(agent.UpdateAgentRequest{RetentionDays: c.Days.cap}), drawAgent)
+	return show(ctx, s, call.UpdateAgent(s.agent, agent.UpdateAgentRequest{RetentionDays: c.Days.cap}), drawAgent)
 }
 
 type deleteAgent struct {
@@ -117,9 +116,9 @@ type deleteAgent struct {
 }
 
 func (c *deleteAgent) Run(ctx context.Context, s *session) error {
-	request := remove(s.ofAgent()...)
+	request := call.DeleteAgent(s.agent, call.DeleteAgentParams{Permanent: onlyIf(c.Permanent)})
 	if c.Permanent {
-		return showConfirmation(ctx, s, request.Where("permanent", "true"), "Deleted %s and its mail.", s.agent)
+		return showConfirmation(ctx, s, request, "Deleted %s and its mail.", s.agent)
 	}
 	return showConfirmation(ctx, s, request, "Put %s in the trash; 'postmeter agents restore' brings it back within 30 days.", s.agent)
 }
@@ -127,5 +126,5 @@ func (c *deleteAgent) Run(ctx context.Context, s *session) error {
 type restoreAgent struct{ namedAgent }
 
 func (c *restoreAgent) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post(s.ofAgent("restore")...), drawAgent)
+	return show(ctx, s, call.RestoreAgent(s.agent), drawAgent)
 }

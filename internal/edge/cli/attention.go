@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/upkeep/attention"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type attentionCommand struct {
@@ -15,7 +16,7 @@ type attentionCommand struct {
 type showConcerns struct{}
 
 func (showConcerns) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.own("attention")...), func(p *sheet, concerns attention.Concerns) {
+	return show(ctx, s, either(s, call.ListConcerns, call.ListOperatorConcerns)(), func(p *sheet, concerns attention.Concerns) {
 		if len(concerns.Items) == 0 {
 			p.line("Nothing needs attention.")
 		}

@@ -5,10 +5,11 @@ import (
 	"encoding/csv"
 
 	"github.com/postmeter/postmeter/internal/base/cell"
+	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/billing/credit"
 	"github.com/postmeter/postmeter/internal/core/billing/statement"
 	"github.com/postmeter/postmeter/internal/core/ledger"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type adminCreditsCommand struct {
@@ -25,7 +26,7 @@ type grantCredits struct {
 
 func (c *grantCredits) Run(ctx context.Context, s *session) error {
 	body := credit.GrantCreditRequest{Units: c.Units, Reference: c.Reference, ExpiresAt: c.Expires.asFuture()}
-	return show(ctx, s, post("admin", "v1", "accounts", c.ID, "credits").With(body), func(p *sheet, granted credit.Credit) {
+	return show(ctx, s, call.GrantCredits(c.ID, body), func(p *sheet, granted credit.Credit) {
 		p.field("Credit", granted.ID)
 		p.field("Reference", granted.Reference)
 		p.field("Units", number(granted.Units))
@@ -37,23 +38,20 @@ func (c *grantCredits) Run(ctx context.Context, s *session) error {
 type listAccountCredits struct{ namedAccount }
 
 func (c *listAccountCredits) Run(ctx context.Context, s *session) error {
-	return showCredits(ctx, s, get("admin", "v1", "accounts", c.ID, "credits"))
+	return showCredits(ctx, s, call.ListAccountCredits(c.ID))
 }
 
 type creditsCommand struct{ keyFlags }
 
 func (c *creditsCommand) Run(ctx context.Context, s *session) error {
-	return showCredits(ctx, s, get("v1", "account", "credits"))
+	return showCredits(ctx, s, call.ListCredits())
 }
 
-func showCredits(ctx context.Context, s *session, request client.Request) error {
-	return listing[credit.Credit]{
-		request: request,
-		heading: []string{"ID", "UNITS", "REMAINING", "EXPIRES", "REFERENCE"},
-		row: func(c credit.Credit) []string {
-			return []string{c.ID, number(c.Units), number(c.Remaining), formatTime(c.ExpiresAt), truncateCell(c.Reference)}
-		},
-	}.show(ctx, s)
+func showCredits(ctx context.Context, s *session, request call.Call[page.Page[credit.Credit]]) error {
+	heading := []string{"ID", "UNITS", "REMAINING", "EXPIRES", "REFERENCE"}
+	return showList(ctx, s, request, heading, func(c credit.Credit) []string {
+		return []string{c.ID, number(c.Units), number(c.Remaining), formatTime(c.ExpiresAt), truncateCell(c.Reference)}
+	})
 }
 
 type statementFlags struct {
@@ -71,9 +69,9 @@ type adminStatementsCommand struct {
 
 func (c *adminStatementsCommand) Run(ctx context.Context, s *session) error {
 	if c.Account == "" {
-		return c.show(ctx, s, get("admin", "v1", "statements"))
+		return c.show(ctx, s, call.ListAllStatements(c.filter()))
 	}
-	return c.show(ctx, s, get("admin", "v1", "accounts", c.Account, "statements"))
+	return c.show(ctx, s, call.ListAccountStatements(c.Account, c.filter()))
 }
 
 type statementsCommand struct {
@@ -82,29 +80,29 @@ type statementsCommand struct {
 }
 
 func (c *statementsCommand) Run(ctx context.Context, s *session) error {
-	return c.show(ctx, s, get("v1", "account", "statements"))
+	return c.show(ctx, s, call.ListStatements(c.filter()))
 }
 
-func (f *statementFlags) show(ctx context.Context, s *session, request client.Request) error {
-	statements := listing[statement.Statement]{
-		request: request.Where("from", f.From).Where("to", f.To).Where("final", when(f.Final, "true")),
-		heading: []string{"ACCOUNT", "FROM", "UNTIL", "FINAL", "UNITS", "FROM CREDITS", "RESERVED", "RECEIVED", "PEAK BYTES"},
-		row: func(one statement.Statement) []string {
-			return []string{
-				one.AccountID, ledger.DayOf(one.PeriodStart), ledger.DayOf(one.PeriodEnd), when(one.Final, "yes"),
-				number(one.Units), number(one.CreditUnits), number(one.Reserved), number(one.Received), number(one.PeakStorageBytes),
-			}
-		},
-	}
+func (f *statementFlags) filter() call.StatementFilter {
+	return call.StatementFilter{From: f.From, To: f.To, Final: onlyIf(f.Final)}
+}
+
+func (f *statementFlags) show(ctx context.Context, s *session, list call.Call[page.Page[statement.Statement]]) error {
 	switch {
 	case f.CSV && s.json:
 		return misuse("choose one of --csv and --json")
 	case f.ByAgent && !f.CSV && !s.json:
 		return misuse("--by-agent needs --csv; --json has the agents anyway")
 	case !f.CSV:
-		return statements.show(ctx, s)
+		heading := []string{"ACCOUNT", "FROM", "UNTIL", "FINAL", "UNITS", "FROM CREDITS", "RESERVED", "RECEIVED", "PEAK BYTES"}
+		return showList(ctx, s, list, heading, func(one statement.Statement) []string {
+			return []string{
+				one.AccountID, ledger.DayOf(one.PeriodStart), ledger.DayOf(one.PeriodEnd), when(one.Final, "yes"),
+				number(one.Units), number(one.CreditUnits), number(one.Reserved), number(one.Received), number(one.PeakStorageBytes),
+			}
+		})
 	}
-	all, err := fetchAll[statement.Statement](ctx, s, statements.request)
+	all, err := fetchAll(ctx, s, list)
 	if err != nil {
 		return err
 	}

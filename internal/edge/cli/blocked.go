@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/inbound/blocklist"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type blockedCommand struct {
@@ -18,26 +19,21 @@ type blockedList struct {
 	Agent string `placeholder:"ADDRESS" help:"This agent's list. By default the account's, which holds for all its agents."`
 }
 
-func (l blockedList) path(ctx context.Context, s *session) ([]string, error) {
-	email, err := s.agentAddress(ctx, l.Agent)
-	if email == "" {
-		return []string{"v1", "account", "blocked-senders"}, err
-	}
-	return []string{"v1", "agents", email, "blocked-senders"}, err
+func (l blockedList) address(ctx context.Context, s *session) (string, error) {
+	return s.agentAddress(ctx, l.Agent)
 }
 
 type listBlocked struct{ blockedList }
 
 func (c *listBlocked) Run(ctx context.Context, s *session) error {
-	path, err := c.path(ctx, s)
-	if err != nil {
-		return err
+	list := call.ListBlockedSenders()
+	if s.agent != "" {
+		list = call.ListAgentBlockedSenders(s.agent)
 	}
-	return listing[blocklist.BlockedSender]{
-		request: get(path...),
-		heading: []string{"SENDER", "BLOCKED"},
-		row:     func(b blocklist.BlockedSender) []string { return []string{b.Address, formatTime(&b.CreatedAt)} },
-	}.show(ctx, s)
+	heading := []string{"SENDER", "BLOCKED"}
+	return showList(ctx, s, list, heading, func(b blocklist.BlockedSender) []string {
+		return []string{b.Address, formatTime(&b.CreatedAt)}
+	})
 }
 
 type namedSender struct {
@@ -48,11 +44,12 @@ type namedSender struct {
 type blockSender struct{ namedSender }
 
 func (c *blockSender) Run(ctx context.Context, s *session) error {
-	path, err := c.path(ctx, s)
-	if err != nil {
-		return err
+	body := blocklist.BlockSenderRequest{Address: c.Sender}
+	request := call.BlockSender(body)
+	if s.agent != "" {
+		request = call.BlockAgentSender(s.agent, body)
 	}
-	return show(ctx, s, post(path...).With(blocklist.BlockSenderRequest{Address: c.Sender}), func(p *sheet, b blocklist.BlockedSender) {
+	return show(ctx, s, request, func(p *sheet, b blocklist.BlockedSender) {
 		p.line("New mail from %s goes to junk.", b.Address)
 	})
 }
@@ -60,9 +57,9 @@ func (c *blockSender) Run(ctx context.Context, s *session) error {
 type unblockSender struct{ namedSender }
 
 func (c *unblockSender) Run(ctx context.Context, s *session) error {
-	path, err := c.path(ctx, s)
-	if err != nil {
-		return err
+	request := call.UnblockSender(c.Sender)
+	if s.agent != "" {
+		request = call.UnblockAgentSender(s.agent, c.Sender)
 	}
-	return showConfirmation(ctx, s, remove(append(path, c.Sender)...), "Took %s off the list.", c.Sender)
+	return showConfirmation(ctx, s, request, "Took %s off the list.", c.Sender)
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/cell"
-	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/upkeep/audit"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 // auditPatience allows for the audit's reading every record.
@@ -24,19 +24,16 @@ type usageCommand struct {
 }
 
 func (c *usageCommand) Run(ctx context.Context, s *session) error {
-	usage := listing[ledger.BilledDay]{
-		request: get("admin", "v1", "usage").Where("account_id", c.Account).Where("from", c.From).Where("to", c.To),
-		heading: []string{"ACCOUNT", "DAY", "UNITS"},
-		row:     func(d ledger.BilledDay) []string { return []string{d.AccountID, d.Day, number(d.Units)} },
-	}
+	list := call.ListBilledUsage(call.ListBilledUsageParams{AccountID: c.Account, From: c.From, To: c.To})
+	row := func(d ledger.BilledDay) []string { return []string{d.AccountID, d.Day, number(d.Units)} }
 	if !c.CSV {
-		return usage.show(ctx, s)
+		return showList(ctx, s, list, []string{"ACCOUNT", "DAY", "UNITS"}, row)
 	}
 	if s.json {
 		return misuse("choose one of --csv and --json")
 	}
-	days, daysErr := fetchAll[ledger.BilledDay](ctx, s, usage.request)
-	accounts, err := fetchAll[account.Account](ctx, s, get("admin", "v1", "accounts"))
+	days, daysErr := fetchAll(ctx, s, list)
+	accounts, err := fetchAll(ctx, s, call.ListAccounts(call.ListAccountsParams{}))
 	if err = cmp.Or(daysErr, err); err != nil {
 		return err
 	}
@@ -46,7 +43,7 @@ func (c *usageCommand) Run(ctx context.Context, s *session) error {
 	}
 	records := [][]string{{"account_id", "day", "units", "owner"}}
 	for _, d := range days {
-		records = append(records, append(usage.row(d), owners[d.AccountID]))
+		records = append(records, append(row(d), owners[d.AccountID]))
 	}
 	return csv.NewWriter(s.out).WriteAll(cell.Table(records))
 }
@@ -57,12 +54,12 @@ type auditCommand struct {
 
 func (c *auditCommand) Run(ctx context.Context, s *session) error {
 	if c.Repair {
-		return show(ctx, s, post("admin", "v1", "audit", "repair").Waiting(auditPatience), func(p *sheet, r audit.Repair) {
+		return show(ctx, s, call.RepairAudit().Waiting(auditPatience), func(p *sheet, r audit.Repair) {
 			drawDrift(p, r.Repaired)
 			p.line("Meters repaired: %d.", len(r.Repaired))
 		})
 	}
-	result, err := showAndGet(ctx, s, get("admin", "v1", "audit").Waiting(auditPatience), func(p *sheet, a audit.Audit) {
+	result, err := showAndGet(ctx, s, call.Audit().Waiting(auditPatience), func(p *sheet, a audit.Audit) {
 		if drawDrift(p, a.Drift); a.OK {
 			p.line("The books balance.")
 		} else if a.Truncated {

@@ -5,8 +5,9 @@ import (
 	"context"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type changeFilters struct {
@@ -17,15 +18,15 @@ type changeFilters struct {
 	Limit   uint16   `short:"n" default:"20" placeholder:"N" help:"How many at most, by default 20; 0 lists them all."`
 }
 
-func (f changeFilters) show(ctx context.Context, s *session, request client.Request) error {
-	return listing[change.Change]{
-		request: request.Where("action", f.Action).Where("subject", f.Subject).Where("since", f.Since.formatAsPast()).Where("until", f.Until.formatAsPast()),
-		limit:   int(f.Limit),
-		heading: []string{"DATE", "BY", "FROM", "ACTION", "SUBJECT", "CHANGED"},
-		row: func(c change.Change) []string {
-			return []string{formatTime(&c.CreatedAt), truncateCell(c.Actor.String()), c.Actor.ClientAddress, string(c.Action), c.Subject, differencesText(c)}
-		},
-	}.show(ctx, s)
+func (f changeFilters) filter() call.ChangeFilter {
+	return call.ChangeFilter{Action: f.Action, Subject: f.Subject, Since: f.Since.formatAsPast(), Until: f.Until.formatAsPast()}
+}
+
+func (f changeFilters) show(ctx context.Context, s *session, list call.Call[page.Page[change.Change]]) error {
+	heading := []string{"DATE", "BY", "FROM", "ACTION", "SUBJECT", "CHANGED"}
+	return showFirst(ctx, s, int(f.Limit), list, heading, func(c change.Change) []string {
+		return []string{formatTime(&c.CreatedAt), truncateCell(c.Actor.String()), c.Actor.ClientAddress, string(c.Action), c.Subject, differencesText(c)}
+	})
 }
 
 // differencesText is empty for something that was made or deleted, of which every field differs.
@@ -46,7 +47,7 @@ type changesCommand struct {
 }
 
 func (c *changesCommand) Run(ctx context.Context, s *session) error {
-	return c.show(ctx, s, get("v1", "account", "changes"))
+	return c.show(ctx, s, call.ListOwnChanges(c.filter()))
 }
 
 type adminChangesCommand struct {
@@ -55,5 +56,5 @@ type adminChangesCommand struct {
 }
 
 func (c *adminChangesCommand) Run(ctx context.Context, s *session) error {
-	return c.show(ctx, s, get("admin", "v1", "changes").Where("account_id", c.Account))
+	return c.show(ctx, s, call.ListChanges(call.ListChangesParams{ChangeFilter: c.filter(), AccountID: c.Account}))
 }

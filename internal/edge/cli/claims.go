@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/inbound/claim"
 	"github.com/postmeter/postmeter/internal/core/store/message"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type claimsCommand struct {
@@ -27,7 +26,7 @@ func wholeSeconds(d seconds) int { return int(math.Ceil(time.Duration(d).Seconds
 type countClaims struct{ agentFlags }
 
 func (c *countClaims) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.ofAgent("claims")...), func(p *sheet, counts claim.ClaimCounts) {
+	return show(ctx, s, call.CountClaims(s.agent), func(p *sheet, counts claim.ClaimCounts) {
 		p.field("Waiting", fmt.Sprint(counts.Waiting))
 		p.field("Claimed", fmt.Sprint(counts.Claimed))
 		p.field("Set aside", fmt.Sprint(counts.SetAside))
@@ -49,16 +48,15 @@ type takeClaim struct {
 }
 
 func (c *takeClaim) Run(ctx context.Context, s *session) error {
-	request := c.request(s.ofAgent("claims")).Where("raw", "false")
-	request.Method = http.MethodPost
+	params := call.ClaimMessageParams{MessageFilter: c.filter(), Raw: new(false)}
 	nothing := &exitError{exitTimedOut, "timed_out", "there is no matching message to claim"}
 	return poll(ctx, time.Now().Add(time.Duration(c.Timeout)), nothing, func(wait time.Duration) (bool, error) {
 		body := claim.ClaimRequest{ExtendClaimRequest: c.body(), Wait: wholeSeconds(seconds(wait))}
-		taken, err := client.Fetch[*claim.Claim](ctx, s.api, request.With(body).Once("").Waiting(wait))
+		taken, answer, err := fetch(ctx, s, call.ClaimMessage(s.agent, params, body).Waiting(wait))
 		if err != nil || taken == nil {
 			return false, err
 		}
-		return true, s.print(taken, func(p *sheet) {
+		return true, s.print(answer, func(p *sheet) {
 			drawClaim(p, claim.ClaimState{ID: taken.ID, Attempt: taken.Attempt, ExpiresAt: &taken.ExpiresAt})
 			drawMessage(p, taken.Message, false)
 		})
@@ -78,14 +76,10 @@ type claimFlags struct {
 	agentFlags
 }
 
-func (c *claimFlags) change(ctx context.Context, s *session, verb string, body any) error {
-	return show(ctx, s, post(s.ofAgent("claims", c.ID, verb)...).With(body), drawClaim)
-}
-
 type completeClaim struct{ claimFlags }
 
 func (c *completeClaim) Run(ctx context.Context, s *session) error {
-	return c.change(ctx, s, "complete", nil)
+	return show(ctx, s, call.CompleteClaim(s.agent, c.ID), drawClaim)
 }
 
 type extendClaim struct {
@@ -94,7 +88,7 @@ type extendClaim struct {
 }
 
 func (c *extendClaim) Run(ctx context.Context, s *session) error {
-	return c.change(ctx, s, "extend", c.body())
+	return show(ctx, s, call.ExtendClaim(s.agent, c.ID, c.body()), drawClaim)
 }
 
 type releaseClaim struct {
@@ -103,7 +97,7 @@ type releaseClaim struct {
 }
 
 func (c *releaseClaim) Run(ctx context.Context, s *session) error {
-	return c.change(ctx, s, "release", claim.ReleaseClaimRequest{DelaySeconds: wholeSeconds(c.Delay)})
+	return show(ctx, s, call.ReleaseClaim(s.agent, c.ID, claim.ReleaseClaimRequest{DelaySeconds: wholeSeconds(c.Delay)}), drawClaim)
 }
 
 type putBack struct {
@@ -113,7 +107,7 @@ type putBack struct {
 
 func (c *putBack) Run(ctx context.Context, s *session) error {
 	body := message.UpdateMessageRequest{RemoveLabels: []string{message.SetAsideLabel}}
-	return showConfirmation(ctx, s, patch(s.ofAgent("messages", c.ID)...).With(body), "%s is not set aside any more.", c.ID)
+	return showConfirmation(ctx, s, call.UpdateMessage(s.agent, c.ID, body), "%s is not set aside any more.", c.ID)
 }
 
 // completingFlags let a send about a message complete a claim.

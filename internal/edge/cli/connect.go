@@ -15,6 +15,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
 	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/mcp"
 	"github.com/postmeter/postmeter/internal/mail/endpoint"
 	"github.com/postmeter/postmeter/internal/mail/provider"
@@ -41,7 +42,7 @@ func (c *connectCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	// Asking first finds a wrong key or URL before anybody has typed a password.
-	existing, err := client.Fetch[mailbox.Mailbox](ctx, s.api, get("v1", "mailboxes", email))
+	existing, err := call.GetMailbox(email).Do(ctx, s.api)
 	connected := err == nil
 	if !connected && client.Describe(err).Code != fault.NotFound.Name {
 		return err
@@ -72,9 +73,8 @@ func (c *connectCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	if connected {
-		request := patch("v1", "mailboxes", email).With(mailbox.UpdateMailboxRequest{Settings: settings, Reach: reach})
-		request.Wait = connectExtraTimeout
-		return show(ctx, s, request, c.drawNextSteps)
+		request := call.UpdateMailbox(email, mailbox.UpdateMailboxRequest{Settings: settings, Reach: reach})
+		return show(ctx, s, request.Waiting(connectExtraTimeout), c.drawNextSteps)
 	}
 	if err := s.askReach(ctx, &reach); err != nil {
 		return err
@@ -91,14 +91,12 @@ type connectedMailbox struct {
 // connectFirst connects a mailbox and hands out a key for its agent. The mailbox is connected even if
 // no key can be made, so that is only noted.
 func (c *connectCommand) connectFirst(ctx context.Context, s *session, body mailbox.ConnectMailboxRequest) error {
-	request := post("v1", "mailboxes").With(body)
-	request.Wait = connectExtraTimeout
-	m, err := client.Fetch[mailbox.Mailbox](ctx, s.api, request)
+	m, err := call.ConnectMailbox(body).Waiting(connectExtraTimeout).Do(ctx, s.api)
 	if err != nil {
 		return err
 	}
 	wanted := account.CreateAPIKeyRequest{Name: "made by connect", Scope: access.ScopeAgent, AgentEmail: m.Email}
-	key, err := client.Fetch[access.IssuedKey](ctx, s.api, post("v1", "account", "api-keys").With(wanted).Once(""))
+	key, err := call.CreateAPIKey(wanted).Do(ctx, s.api)
 	if err != nil {
 		s.note("its agent got no key: %s\nMake one with: postmeter keys create --agent %s", client.Describe(err).Message, shellWord(plainLine(m.Email)))
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/domain"
+	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type domainsCommand struct {
@@ -21,8 +23,8 @@ type namedDomain struct {
 	Domain string `arg:"" help:"The domain's name."`
 }
 
-func drawDomain(p *sheet, d domain.Domain) {
-	p.field("Domain", d.Domain)
+func drawDomain(p *sheet, d api.Domain) {
+	p.field("Domain", d.Domain.Domain)
 	p.field("Verified", yesNo(d.Verified))
 	p.field("Receives", when(!d.Receive, "no"))
 	if d.LapsesAt != nil {
@@ -42,13 +44,10 @@ func drawDomain(p *sheet, d domain.Domain) {
 type listDomains struct{}
 
 func (listDomains) Run(ctx context.Context, s *session) error {
-	return listing[domain.Domain]{
-		request: get("v1", "domains"),
-		heading: []string{"DOMAIN", "VERIFIED", "SIGNING", "AGENTS"},
-		row: func(d domain.Domain) []string {
-			return []string{d.Domain, yesNo(d.Verified), d.SendingStatus, number(d.AgentCount)}
-		},
-	}.show(ctx, s)
+	heading := []string{"DOMAIN", "VERIFIED", "SIGNING", "AGENTS"}
+	return showList(ctx, s, call.ListDomains(), heading, func(d api.Domain) []string {
+		return []string{d.Domain.Domain, yesNo(d.Verified), d.SendingStatus, number(d.AgentCount)}
+	})
 }
 
 type addDomain struct {
@@ -58,19 +57,19 @@ type addDomain struct {
 
 func (c *addDomain) Run(ctx context.Context, s *session) error {
 	body := domain.RegisterDomainRequest{Domain: strings.TrimSpace(c.Domain), UpdateDomainRequest: domain.UpdateDomainRequest{Receive: c.Receive}}
-	return show(ctx, s, post("v1", "domains").With(body), drawDomain)
+	return show(ctx, s, call.RegisterDomain(body), drawDomain)
 }
 
 type getDomain struct{ namedDomain }
 
 func (c *getDomain) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "domains", c.Domain), drawDomain)
+	return show(ctx, s, call.GetDomain(c.Domain), drawDomain)
 }
 
 type verifyDomain struct{ namedDomain }
 
 func (c *verifyDomain) Run(ctx context.Context, s *session) error {
-	found, err := showAndGet(ctx, s, post("v1", "domains", c.Domain, "verify"), func(p *sheet, v domain.Verification) {
+	found, err := showAndGet(ctx, s, call.VerifyDomain(c.Domain), func(p *sheet, v domain.Verification) {
 		p.field("Verified", yesNo(v.Verified))
 		p.field("Ownership", v.Ownership)
 		p.field("MX", v.MX)
@@ -88,5 +87,5 @@ func (c *verifyDomain) Run(ctx context.Context, s *session) error {
 type deleteDomain struct{ namedDomain }
 
 func (c *deleteDomain) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove("v1", "domains", c.Domain), "Deleted %s.", c.Domain)
+	return showConfirmation(ctx, s, call.DeleteDomain(c.Domain), "Deleted %s.", c.Domain)
 }

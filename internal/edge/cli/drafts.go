@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -51,13 +52,11 @@ type listDrafts struct {
 }
 
 func (c *listDrafts) Run(ctx context.Context, s *session) error {
-	return listing[draft.DraftSummary]{
-		request: get(s.ofAgent("drafts")...).Where("q", string(c.Search)),
-		heading: []string{"ID", "UPDATED", "TO", "SUBJECT", "ANSWERS"},
-		row: func(d draft.DraftSummary) []string {
-			return []string{d.ID, formatTime(&d.UpdatedAt), truncateCell(plain.Join(d.To)), truncateCell(d.Subject), d.ReplyToMessageID}
-		},
-	}.show(ctx, s)
+	list := call.ListDrafts(s.agent, call.ListDraftsParams{Q: string(c.Search)})
+	heading := []string{"ID", "UPDATED", "TO", "SUBJECT", "ANSWERS"}
+	return showList(ctx, s, list, heading, func(d draft.DraftSummary) []string {
+		return []string{d.ID, formatTime(&d.UpdatedAt), truncateCell(plain.Join(d.To)), truncateCell(d.Subject), d.ReplyToMessageID}
+	})
 }
 
 type createDraft struct{ draftFlags }
@@ -68,13 +67,13 @@ func (c *createDraft) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return show(ctx, s, post(s.ofAgent("drafts")...).With(fields).Once("").Waiting(sendExtraTimeout), drawDraft)
+	return show(ctx, s, call.CreateDraft(s.agent, fields).Waiting(sendExtraTimeout), drawDraft)
 }
 
 type getDraft struct{ namedDraft }
 
 func (c *getDraft) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.ofAgent("drafts", c.ID)...), drawDraft)
+	return show(ctx, s, call.GetDraft(s.agent, c.ID), drawDraft)
 }
 
 type editDraft struct {
@@ -102,7 +101,7 @@ func (c *editDraft) Run(ctx context.Context, s *session) error {
 	if len(changes) == 0 {
 		return misuse("give something to change; to read the body from standard input, use --text-file -")
 	}
-	return show(ctx, s, patch(s.ofAgent("drafts", c.ID)...).With(changes).Waiting(sendExtraTimeout), drawDraft)
+	return show(ctx, s, call.UpdateDraft(s.agent, c.ID, changes).Waiting(sendExtraTimeout), drawDraft)
 }
 
 type sendDraft struct {
@@ -114,13 +113,13 @@ type sendDraft struct {
 
 func (c *sendDraft) Run(ctx context.Context, s *session) error {
 	body := draft.SendDraftRequest{SendAt: c.SendAt.asFuture(), RequireReview: c.RequireReview}
-	return submit(ctx, s, post(s.ofAgent("drafts", c.ID, "send")...).With(body).Where("wait", when(c.Wait, "sent")), c.IdempotencyKey)
+	return submit(ctx, s, call.SendDraft(s.agent, c.ID, c.params(), body), c.IdempotencyKey)
 }
 
 type deleteDraft struct{ namedDraft }
 
 func (c *deleteDraft) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove(s.ofAgent("drafts", c.ID)...), "Deleted %s.", c.ID)
+	return showConfirmation(ctx, s, call.DeleteDraft(s.agent, c.ID), "Deleted %s.", c.ID)
 }
 
 func drawDraft(p *sheet, d draft.Draft) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/upkeep/erasure"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 // erasureWait is as long as the server keeps a request open.
@@ -21,8 +22,7 @@ func (c *eraseCommand) Run(ctx context.Context, s *session) error {
 	if !c.Yes {
 		return misuse("this deletes for good every message and draft that holds the address; add --yes to go ahead")
 	}
-	request := post("v1", "account", "erasures").With(erasure.ErasureRequest{Address: c.Address})
-	request.Wait = erasureWait
+	request := call.EraseAddress(erasure.ErasureRequest{Address: c.Address}).Waiting(erasureWait)
 	return show(ctx, s, request, func(p *sheet, e erasure.Erasure) {
 		p.field("Messages deleted", strconv.Itoa(e.Messages))
 		p.field("Drafts deleted", strconv.Itoa(e.Drafts))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -49,21 +49,18 @@ func (c listEvents) address(ctx context.Context, s *session) (string, error) {
 	return s.agentAddress(ctx, c.Agent)
 }
 
-func (c *listEvents) request(s *session) client.Request {
-	return get(s.path("events")...).Where("type", c.Type).Where("agent_email", s.agent).
-		Where("conversation_id", strings.TrimSpace(c.Conversation)).Where("message_id", strings.TrimSpace(c.Message)).
-		Where("since", c.Since.formatAsPast()).Where("until", c.Until.formatAsPast())
+func (c *listEvents) filter(s *session) call.EventFilter {
+	return call.EventFilter{
+		Type: c.Type, AgentEmail: s.agent, ConversationID: strings.TrimSpace(c.Conversation), MessageID: strings.TrimSpace(c.Message),
+		Since: c.Since.formatAsPast(), Until: c.Until.formatAsPast(),
+	}
 }
 
 func (c *listEvents) Run(ctx context.Context, s *session) error {
-	return listing[event.Event]{
-		request: c.request(s),
-		limit:   int(c.Limit),
-		heading: []string{"ID", "DATE", "TYPE", "AGENT", "MESSAGE"},
-		row: func(e event.Event) []string {
-			return []string{e.ID, formatTime(&e.CreatedAt), string(e.Type), e.AgentEmail, e.MessageID}
-		},
-	}.show(ctx, s)
+	heading := []string{"ID", "DATE", "TYPE", "AGENT", "MESSAGE"}
+	return showFirst(ctx, s, int(c.Limit), call.ListEvents(c.filter(s)), heading, func(e event.Event) []string {
+		return []string{e.ID, formatTime(&e.CreatedAt), string(e.Type), e.AgentEmail, e.MessageID}
+	})
 }
 
 type listAllEvents struct {
@@ -72,20 +69,17 @@ type listAllEvents struct {
 }
 
 func (c *listAllEvents) Run(ctx context.Context, s *session) error {
-	return listing[event.Event]{
-		request: c.request(s).Where("account_id", c.Account),
-		limit:   int(c.Limit),
-		heading: []string{"ID", "DATE", "TYPE", "ACCOUNT", "EXTERNAL ID", "AGENT"},
-		row: func(e event.Event) []string {
-			return []string{e.ID, formatTime(&e.CreatedAt), string(e.Type), e.AccountID, plain.OrZero(e.ExternalID), e.AgentEmail}
-		},
-	}.show(ctx, s)
+	list := call.ListOperatorEvents(call.ListOperatorEventsParams{EventFilter: c.filter(s), AccountID: c.Account})
+	heading := []string{"ID", "DATE", "TYPE", "ACCOUNT", "EXTERNAL ID", "AGENT"}
+	return showFirst(ctx, s, int(c.Limit), list, heading, func(e event.Event) []string {
+		return []string{e.ID, formatTime(&e.CreatedAt), string(e.Type), e.AccountID, plain.OrZero(e.ExternalID), e.AgentEmail}
+	})
 }
 
 type showEvent struct{ namedEvent }
 
 func (c *showEvent) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.path("events", c.ID)...), func(p *sheet, e event.Event) {
+	return show(ctx, s, either(s, call.GetEvent, call.GetOperatorEvent)(c.ID), func(p *sheet, e event.Event) {
 		p.field("Event", e.ID)
 		p.field("Type", string(e.Type))
 		p.field("Date", formatTime(&e.CreatedAt))
@@ -110,7 +104,7 @@ type redeliverEvent struct {
 }
 
 func (c *redeliverEvent) Run(ctx context.Context, s *session) error {
-	request := post(s.path("events", c.ID, "redeliver")...).With(webhook.RedeliverRequest{WebhookID: strings.TrimSpace(c.Webhook)})
+	request := either(s, call.RedeliverEvent, call.RedeliverOperatorEvent)(c.ID, webhook.RedeliverRequest{WebhookID: strings.TrimSpace(c.Webhook)})
 	result, err := showAndGet(ctx, s, request, func(p *sheet, result webhook.Redelivery) {
 		p.row("WEBHOOK", "STATUS", "DELIVERY", "REASON")
 		for _, target := range redeliveryTargets(result) {

@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/core/inbound/handover"
 	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/core/store/thread"
 	"github.com/postmeter/postmeter/internal/edge/api"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -24,13 +26,10 @@ type foldersCommand struct {
 type listFolders struct{}
 
 func (listFolders) Run(ctx context.Context, s *session) error {
-	return listing[folder.Folder]{
-		request: get(s.ofAgent("folders")...),
-		heading: []string{"NAME", "MESSAGES", "UNREAD"},
-		row: func(f folder.Folder) []string {
-			return []string{f.Name, strconv.Itoa(f.Messages), strconv.Itoa(f.Unread)}
-		},
-	}.show(ctx, s)
+	heading := []string{"NAME", "MESSAGES", "UNREAD"}
+	return showList(ctx, s, call.ListFolders(s.agent), heading, func(f folder.Folder) []string {
+		return []string{f.Name, strconv.Itoa(f.Messages), strconv.Itoa(f.Unread)}
+	})
 }
 
 type namedFolder struct {
@@ -42,7 +41,7 @@ func drawFolder(p *sheet, f folder.Folder) { p.field("Folder", f.Name) }
 type createFolder struct{ namedFolder }
 
 func (c *createFolder) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post(s.ofAgent("folders")...).With(folder.FolderRequest{Name: c.Name}), drawFolder)
+	return show(ctx, s, call.CreateFolder(s.agent, folder.FolderRequest{Name: c.Name}), drawFolder)
 }
 
 type renameFolder struct {
@@ -51,13 +50,13 @@ type renameFolder struct {
 }
 
 func (c *renameFolder) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, patch(s.ofAgent("folders", c.Name)...).With(folder.FolderRequest{Name: c.NewName}), drawFolder)
+	return show(ctx, s, call.UpdateFolder(s.agent, c.Name, folder.FolderRequest{Name: c.NewName}), drawFolder)
 }
 
 type deleteFolder struct{ namedFolder }
 
 func (c *deleteFolder) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove(s.ofAgent("folders", c.Name)...), "Deleted %s.", c.Name)
+	return showConfirmation(ctx, s, call.DeleteFolder(s.agent, c.Name), "Deleted %s.", c.Name)
 }
 
 type fileCommand struct {
@@ -82,9 +81,9 @@ func (c *fileCommand) Run(ctx context.Context, s *session) error {
 	}
 	filed := func(p *sheet, messages int) { p.line("Filed %s.", plain.Plural(int64(messages), "message")) }
 	if len(c.IDs) == 1 && strings.HasPrefix(c.IDs[0], "thr_") {
-		request := patch(s.ofAgent("threads", c.IDs[0])...).With(change)
+		request := call.UpdateThread(s.agent, c.IDs[0], handover.UpdateThreadRequest{UpdateMessageRequest: change})
 		return show(ctx, s, request, func(p *sheet, result thread.UpdateThreadResult) { filed(p, result.Messages) })
 	}
-	request := patch(s.ofAgent("messages")...).With(message.UpdateMessagesRequest{IDs: c.IDs, UpdateMessageRequest: change})
+	request := call.UpdateMessages(s.agent, message.UpdateMessagesRequest{IDs: c.IDs, UpdateMessageRequest: change})
 	return show(ctx, s, request, func(p *sheet, result api.UpdateMessagesResult) { filed(p, len(result.Items)) })
 }

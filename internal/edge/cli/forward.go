@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type forwardCommand struct {
@@ -26,5 +27,6 @@ func (c *forwardCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.submit(ctx, s, send.ForwardRequest{To: to, Text: text, Completing: send.Completing{ClaimID: c.Claim}, Common: common}, c.ID, "forward")
+	body := send.ForwardRequest{To: to, Text: text, Completing: send.Completing{ClaimID: c.Claim}, Common: common}
+	return submit(ctx, s, call.ForwardMessage(s.agent, c.ID, c.params(), body), c.IdempotencyKey)
 }

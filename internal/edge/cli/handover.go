@@ -5,6 +5,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/inbound/handover"
 	"github.com/postmeter/postmeter/internal/core/store/message"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type passThread struct {
@@ -15,7 +16,7 @@ type passThread struct {
 
 func (c passThread) to(ctx context.Context, s *session, handler message.Handler, assignee *string, confirmation string) error {
 	request := handover.UpdateThreadRequest{Handler: handler, HandOver: handover.HandOver{Assignee: assignee, Note: c.Note}}
-	return showConfirmation(ctx, s, patch(s.ofAgent("threads", c.ID)...).With(request), confirmation, c.ID)
+	return showConfirmation(ctx, s, call.UpdateThread(s.agent, c.ID, request), confirmation, c.ID)
 }
 
 type handOverThread struct {
@@ -39,11 +40,9 @@ type handoversCommand struct {
 }
 
 func (c *handoversCommand) Run(ctx context.Context, s *session) error {
-	return listing[handover.Handover]{
-		request: get("v1", "handovers").Where("assignee", c.Assignee),
-		heading: []string{"THREAD", "AGENT", "ASSIGNEE", "WAITING SINCE", "SUBJECT", "NOTE"},
-		row: func(h handover.Handover) []string {
-			return []string{h.ThreadID, h.AgentEmail, h.Assignee, formatTime(h.WaitingSince), truncateCell(h.Subject), truncateCell(h.Note)}
-		},
-	}.show(ctx, s)
+	list := call.ListHandovers(call.ListHandoversParams{Assignee: c.Assignee})
+	heading := []string{"THREAD", "AGENT", "ASSIGNEE", "WAITING SINCE", "SUBJECT", "NOTE"}
+	return showList(ctx, s, list, heading, func(h handover.Handover) []string {
+		return []string{h.ThreadID, h.AgentEmail, h.Assignee, formatTime(h.WaitingSince), truncateCell(h.Subject), truncateCell(h.Note)}
+	})
 }

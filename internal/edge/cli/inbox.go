@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/store/message"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -42,13 +42,12 @@ type filterFlags struct {
 	Since         timeFlag   `placeholder:"TIME" help:"A time, a day, or how long ago, such as 10m."`
 }
 
-// request returns the filtered list at a path.
-func (f *filterFlags) request(path []string) client.Request {
-	return get(path...).Where("from", string(f.From)).Where("to", string(f.To)).Where("delivered_to", string(f.DeliveredTo)).
-		Where("subject_contains", string(f.Subject)).Where("q", string(f.Search)).Where("labels", strings.Join(f.Label, ",")).
-		Where("thread_id", string(f.Thread)).Where("conversation_id", string(f.Conversation)).
-		Where("since", f.Since.formatAsPast()).Where("automated", string(f.Automated)).
-		Where("has_attachment", when(f.HasAttachment, "true")).Where("has_code", when(f.HasCode, "true"))
+func (f *filterFlags) filter() call.MessageFilter {
+	return call.MessageFilter{
+		From: string(f.From), To: string(f.To), DeliveredTo: string(f.DeliveredTo), SubjectContains: string(f.Subject), Q: string(f.Search),
+		Labels: f.Label, ThreadID: string(f.Thread), ConversationID: string(f.Conversation), Since: f.Since.formatAsPast(),
+		Automated: string(f.Automated), HasAttachment: onlyIf(f.HasAttachment), HasCode: onlyIf(f.HasCode),
+	}
 }
 
 // listFlags are the flags that inbox and threads share.
@@ -60,8 +59,8 @@ type listFlags struct {
 	filterFlags
 }
 
-func (f *listFlags) list(path []string) client.Request {
-	return f.request(path).Where("sort", string(f.Sort)).Where("folder", string(f.Folder)).Where("read_status", when(f.Unread, "unread"))
+func (f *listFlags) list() call.ListFilter {
+	return call.ListFilter{Sort: string(f.Sort), Folder: string(f.Folder), ReadStatus: when(f.Unread, "unread")}
 }
 
 type inboxCommand struct {
@@ -76,19 +75,16 @@ func (c *inboxCommand) Run(ctx context.Context, s *session) error {
 	if c.Search != "" {
 		heading = append(heading, "MATCH")
 	}
-	return listing[message.MessageSummary]{
-		request: c.list(s.ofAgent("messages")).Where("read_status", when(c.All, "all")).
-			Where("direction", cmp.Or(when(c.Sent, "outbound"), when(c.Search != "", "all"))).Where("deleted", when(c.Trash, "true")),
-		limit:   int(c.Limit),
-		heading: heading,
-		row: func(m message.MessageSummary) []string {
-			party := plain.OrZero(m.HeaderFrom)
-			if m.Direction == "outbound" {
-				party = when(!c.Sent, "to ") + strings.Join(m.To, ", ")
-			}
-			return []string{m.ID, formatTime(&m.CreatedAt), statusOf(m), truncateCell(party), truncateCell(m.Subject), m.Snippet}[:len(heading)]
-		},
-	}.show(ctx, s)
+	params := call.ListMessagesParams{MessageFilter: c.filter(), ListFilter: c.list()}
+	params.ReadStatus, params.Deleted = cmp.Or(when(c.All, "all"), params.ReadStatus), onlyIf(c.Trash)
+	params.Direction = cmp.Or(when(c.Sent, "outbound"), when(c.Search != "", "all"))
+	return showFirst(ctx, s, int(c.Limit), call.ListMessages(s.agent, params), heading, func(m message.MessageSummary) []string {
+		party := plain.OrZero(m.HeaderFrom)
+		if m.Direction == "outbound" {
+			party = when(!c.Sent, "to ") + strings.Join(m.To, ", ")
+		}
+		return []string{m.ID, formatTime(&m.CreatedAt), statusOf(m), truncateCell(party), truncateCell(m.Subject), m.Snippet}[:len(heading)]
+	})
 }
 
 func statusOf(m message.MessageSummary) string {

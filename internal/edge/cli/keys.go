@@ -4,9 +4,10 @@ import (
 	"context"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type keysCommand struct {
@@ -19,17 +20,14 @@ type keysCommand struct {
 type listKeys struct{}
 
 func (listKeys) Run(ctx context.Context, s *session) error {
-	return keyListing(get(s.own("api-keys")...)).show(ctx, s)
+	return showKeys(ctx, s, either(s, call.ListAPIKeys, call.ListOperatorKeys)())
 }
 
-func keyListing(request client.Request) listing[access.APIKey] {
-	return listing[access.APIKey]{
-		request: request,
-		heading: []string{"ID", "PREFIX", "SCOPE", "AGENT", "LAST USED", "EXPIRES", "MAY", "NAME"},
-		row: func(k access.APIKey) []string {
-			return []string{k.ID, k.KeyPrefix, string(k.Scope), k.AgentEmail, formatTime(k.LastUsedAt), formatTime(k.ExpiresAt), string(k.Permission), truncateCell(k.Name)}
-		},
-	}
+func showKeys(ctx context.Context, s *session, list call.Call[page.Page[access.APIKey]]) error {
+	heading := []string{"ID", "PREFIX", "SCOPE", "AGENT", "LAST USED", "EXPIRES", "MAY", "NAME"}
+	return showList(ctx, s, list, heading, func(k access.APIKey) []string {
+		return []string{k.ID, k.KeyPrefix, string(k.Scope), k.AgentEmail, formatTime(k.LastUsedAt), formatTime(k.ExpiresAt), string(k.Permission), truncateCell(k.Name)}
+	})
 }
 
 type createKey struct {
@@ -54,7 +52,7 @@ func (c *createKey) Run(ctx context.Context, s *session) (err error) {
 			return err
 		}
 	}
-	return show(ctx, s, post("v1", "account", "api-keys").With(body).Once(""), drawIssuedKey)
+	return show(ctx, s, call.CreateAPIKey(body), drawIssuedKey)
 }
 
 func drawIssuedKey(p *sheet, k access.IssuedKey) {
@@ -76,5 +74,5 @@ type deleteKey struct {
 }
 
 func (c *deleteKey) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove(s.own("api-keys", c.ID)...), "Revoked %s.", c.ID)
+	return showConfirmation(ctx, s, either(s, call.DeleteAPIKey, call.RevokeOperatorKey)(c.ID), "Revoked %s.", c.ID)
 }

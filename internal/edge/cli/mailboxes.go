@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/base/guard"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 	"github.com/postmeter/postmeter/internal/mail/address"
 )
@@ -44,19 +45,16 @@ func (f *mailboxFlags) parse() (email string, resolver *net.Resolver, err error)
 type listMailboxes struct{}
 
 func (listMailboxes) Run(ctx context.Context, s *session) error {
-	return listing[mailbox.Mailbox]{
-		request: get("v1", "mailboxes"),
-		heading: []string{"ADDRESS", "STATUS", "SYNCED", "ERROR"},
-		row: func(m mailbox.Mailbox) []string {
-			return []string{m.Email, string(m.Status), formatTime(m.LastSyncedAt), plain.OrZero(m.LastError)}
-		},
-	}.show(ctx, s)
+	heading := []string{"ADDRESS", "STATUS", "SYNCED", "ERROR"}
+	return showList(ctx, s, call.ListMailboxes(), heading, func(m mailbox.Mailbox) []string {
+		return []string{m.Email, string(m.Status), formatTime(m.LastSyncedAt), plain.OrZero(m.LastError)}
+	})
 }
 
 type getMailbox struct{ namedMailbox }
 
 func (c *getMailbox) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "mailboxes", c.Email), drawMailbox)
+	return show(ctx, s, call.GetMailbox(c.Email), drawMailbox)
 }
 
 type setMailbox struct {
@@ -68,7 +66,7 @@ func (c *setMailbox) Run(ctx context.Context, s *session) error {
 	if c.reachFlags == (reachFlags{}) {
 		return misuse("give --since, --folders, --organize, --no-organize or --aliases; 'postmeter connect' changes its servers and login")
 	}
-	return show(ctx, s, patch("v1", "mailboxes", c.Email).With(mailbox.UpdateMailboxRequest{Reach: c.reach()}), drawMailbox)
+	return show(ctx, s, call.UpdateMailbox(c.Email, mailbox.UpdateMailboxRequest{Reach: c.reach()}), drawMailbox)
 }
 
 func drawMailbox(p *sheet, m mailbox.Mailbox) {
@@ -115,5 +113,5 @@ func describeChanging(m mailbox.Mailbox) string {
 type disconnectMailbox struct{ namedMailbox }
 
 func (c *disconnectMailbox) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove("v1", "mailboxes", c.Email), "Disconnected %s. Its agent and mail stay.", c.Email)
+	return showConfirmation(ctx, s, call.DisconnectMailbox(c.Email), "Disconnected %s. Its agent and mail stay.", c.Email)
 }

@@ -2,10 +2,9 @@ package cli
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/member"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type membersCommand struct {
@@ -19,11 +18,10 @@ type membersCommand struct {
 type listMembers struct{}
 
 func (listMembers) Run(ctx context.Context, s *session) error {
-	return listing[member.Member]{
-		request: get("v1", "members"),
-		heading: []string{"ADDRESS", "ROLE", "JOINED"},
-		row:     func(m member.Member) []string { return []string{m.Email, string(m.Role), formatTime(m.JoinedAt)} },
-	}.show(ctx, s)
+	heading := []string{"ADDRESS", "ROLE", "JOINED"}
+	return showList(ctx, s, call.ListMembers(), heading, func(m member.Member) []string {
+		return []string{m.Email, string(m.Role), formatTime(m.JoinedAt)}
+	})
 }
 
 type namedMember struct {
@@ -44,17 +42,17 @@ type addMember struct{ memberWithRole }
 
 func (c *addMember) Run(ctx context.Context, s *session) error {
 	request := member.CreateMemberRequest{Email: c.Email, UpdateMemberRequest: member.UpdateMemberRequest{Role: c.Role}}
-	return show(ctx, s, post("v1", "members").With(request), drawMember)
+	return show(ctx, s, call.CreateMember(request), drawMember)
 }
 
 type changeRole struct{ memberWithRole }
 
 func (c *changeRole) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, patch("v1", "members", c.Email).With(member.UpdateMemberRequest{Role: c.Role}), drawMember)
+	return show(ctx, s, call.UpdateMember(c.Email, member.UpdateMemberRequest{Role: c.Role}), drawMember)
 }
 
 type removeMember struct{ namedMember }
 
 func (c *removeMember) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, client.To(http.MethodDelete, "v1", "members", c.Email), "Removed %s.", c.Email)
+	return showConfirmation(ctx, s, call.DeleteMember(c.Email), "Removed %s.", c.Email)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 const maxCellChars = 60
@@ -59,71 +60,69 @@ func (s *session) print(answer any, draw func(*sheet)) error {
 	return err
 }
 
-// showAndGet makes a call, prints the response and returns it. Under --json it prints the server's
-// own JSON, so that fields unknown to this version are kept.
-func showAndGet[T any](ctx context.Context, s *session, request client.Request, draw func(*sheet, T)) (value T, err error) {
-	answer, err := s.api.Do(ctx, request)
-	if err != nil {
-		return value, err
+// fetch makes a call, and returns its answer both decoded and as the server wrote it. The latter is what --json
+// prints, so that fields unknown to this version are kept.
+func fetch[T any](ctx context.Context, s *session, request call.Call[T]) (value T, answer json.RawMessage, err error) {
+	if answer, err = s.api.Do(ctx, request.Request); err == nil {
+		value, err = client.Decode[T](answer)
 	}
-	if value, err = client.Decode[T](answer); err != nil {
+	return value, answer, err
+}
+
+// showAndGet makes a call, prints the response and returns it.
+func showAndGet[T any](ctx context.Context, s *session, request call.Call[T], draw func(*sheet, T)) (T, error) {
+	value, answer, err := fetch(ctx, s, request)
+	if err != nil {
 		return value, err
 	}
 	return value, s.print(answer, func(p *sheet) { draw(p, value) })
 }
 
-func show[T any](ctx context.Context, s *session, request client.Request, draw func(*sheet, T)) error {
+func show[T any](ctx context.Context, s *session, request call.Call[T], draw func(*sheet, T)) error {
 	_, err := showAndGet(ctx, s, request, draw)
 	return err
 }
 
 // showConfirmation makes a call and prints a fixed message in place of the response, except under
 // --json.
-func showConfirmation(ctx context.Context, s *session, request client.Request, format string, args ...any) error {
-	return show(ctx, s, request, func(p *sheet, _ struct{}) { p.line(format, args...) })
+func showConfirmation[T any](ctx context.Context, s *session, request call.Call[T], format string, args ...any) error {
+	return show(ctx, s, request, func(p *sheet, _ T) { p.line(format, args...) })
 }
 
-// listing describes a paginated list to fetch and print as a table.
-type listing[T any] struct {
-	request client.Request
-	limit   int // all of it if zero
-	heading []string
-	row     func(T) []string
+// showList prints every page of a list as one table.
+func showList[T any](ctx context.Context, s *session, list call.Call[page.Page[T]], heading []string, row func(T) []string) error {
+	return showFirst(ctx, s, 0, list, heading, row)
 }
 
-func (l listing[T]) show(ctx context.Context, s *session) error {
-	whole := page.Page[json.RawMessage]{Items: []json.RawMessage{}, NextCursor: new("")}
-	for whole.NextCursor != nil && (l.limit <= 0 || len(whole.Items) < l.limit) {
-		size := when(l.limit > 0, strconv.Itoa(min(l.limit-len(whole.Items), page.MaxLimit)))
-		next, err := client.Fetch[page.Page[json.RawMessage]](ctx, s.api, l.request.Where("cursor", *whole.NextCursor).Where("limit", size))
+// showFirst is showList with a limit, unless that is zero. Under --json it prints the last page, with the items of all.
+func showFirst[T any](ctx context.Context, s *session, limit int, list call.Call[page.Page[T]], heading []string, row func(T) []string) error {
+	fields := map[string]json.RawMessage{}
+	rows, items, cursor := [][]string{heading}, []json.RawMessage{}, new("")
+	for cursor != nil && (limit <= 0 || len(items) < limit) {
+		next, answer, err := fetch(ctx, s, list.Page(*cursor, min(limit-len(items), page.MaxLimit)))
 		if err != nil {
 			return err
 		}
-		whole.Items, whole.NextCursor = append(whole.Items, next.Items...), next.NextCursor
-	}
-	rows := [][]string{l.heading}
-	for _, raw := range whole.Items {
-		item, err := client.Decode[T](raw)
-		if err != nil {
+		var raw page.Page[json.RawMessage]
+		if err := cmp.Or(json.Unmarshal(answer, &raw), json.Unmarshal(answer, &fields)); err != nil {
 			return err
 		}
-		rows = append(rows, l.row(item))
+		rows, items, cursor = append(rows, each.Map(next.Items, row)...), append(items, raw.Items...), next.NextCursor
 	}
-	return s.print(whole, func(p *sheet) {
+	fields["items"], _ = client.Encode(items) // they were just decoded, so they are valid
+	return s.print(fields, func(p *sheet) {
 		for _, row := range rows {
 			p.row(row...)
 		}
-		if whole.NextCursor != nil {
+		if cursor != nil {
 			p.line("There are more; raise --limit to see them.")
 		}
 	})
 }
 
 // fetchAll returns a whole list, for a command that does not print it as it is.
-func fetchAll[T any](ctx context.Context, s *session, list client.Request) ([]T, error) {
-	return page.All(func(next page.Request) (page.Page[T], error) {
-		return client.Fetch[page.Page[T]](ctx, s.api, list.Where("cursor", next.Cursor))
-	})
+func fetchAll[T any](ctx context.Context, s *session, list call.Call[page.Page[T]]) ([]T, error) {
+	return page.All(func(next page.Request) (page.Page[T], error) { return list.Page(next.Cursor, 0).Do(ctx, s.api) })
 }
 
 func truncateCell(text string) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type ownerCommand struct {
@@ -12,9 +13,9 @@ type ownerCommand struct {
 }
 
 func (c *ownerCommand) Run(ctx context.Context, s *session) error {
-	request := get("v1", "account")
+	request := call.GetAccount()
 	if c.Address != nil {
-		request = patch("v1", "account").With(account.UpdateOwnAccountRequest{Email: c.Address})
+		request = call.UpdateOwnAccount(account.UpdateOwnAccountRequest{Email: c.Address})
 	}
 	return show(ctx, s, request, drawOwner)
 }

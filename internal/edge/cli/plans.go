@@ -7,6 +7,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 // capsText leaves out the caps that are unlimited.
@@ -23,13 +24,10 @@ func capsText(limits ledger.Limits) string {
 type listPlans struct{}
 
 func (listPlans) Run(ctx context.Context, s *session) error {
-	return listing[account.Plan]{
-		request: get("admin", "v1", "plans"),
-		heading: []string{"CODE", "CAPS", "SUSPENDS", "SAFEGUARDS"},
-		row: func(plan account.Plan) []string {
-			return []string{plan.Code, capsText(plan.Limits), autoSuspendText(plan.AutoSuspend), safeguardsText(plan.Safeguards)}
-		},
-	}.show(ctx, s)
+	heading := []string{"CODE", "CAPS", "SUSPENDS", "SAFEGUARDS"}
+	return showList(ctx, s, call.ListPlans(), heading, func(plan account.Plan) []string {
+		return []string{plan.Code, capsText(plan.Limits), autoSuspendText(plan.AutoSuspend), safeguardsText(plan.Safeguards)}
+	})
 }
 
 type setPlan struct {
@@ -42,7 +40,7 @@ type setPlan struct {
 
 // changedRule returns the plan's rule for suspending with the flags applied, since the API replaces that whole.
 func (c *setPlan) changedRule(ctx context.Context, s *session) (*ledger.AutoSuspend, error) {
-	plans, err := fetchAll[account.Plan](ctx, s, get("admin", "v1", "plans"))
+	plans, err := fetchAll(ctx, s, call.ListPlans())
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +65,7 @@ func (c *setPlan) Run(ctx context.Context, s *session) (err error) {
 			return err
 		}
 	}
-	return show(ctx, s, patch("admin", "v1", "plans", c.Code).With(body), func(p *sheet, plan account.Plan) {
+	return show(ctx, s, call.UpdatePlan(c.Code, body), func(p *sheet, plan account.Plan) {
 		p.field("Plan", plan.Code)
 		p.field("Caps", capsText(plan.Limits))
 		p.field("Upgrade URL", plan.UpgradeURL)

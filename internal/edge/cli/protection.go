@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/protection"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 	"github.com/postmeter/postmeter/internal/mail/screen"
 )
@@ -17,7 +17,7 @@ type protectionCommand struct {
 	Set  setProtection  `cmd:"" help:"Change what is given, and leave the rest."`
 }
 
-func showProtectionOf(ctx context.Context, s *session, request client.Request) error {
+func showProtectionOf(ctx context.Context, s *session, request call.Call[protection.Protection]) error {
 	return show(ctx, s, request, func(p *sheet, settings protection.Protection) {
 		settings = settings.WithDefaults()
 		p.field("Agent", s.agent)
@@ -39,7 +39,7 @@ func drawDirection(p *sheet, name string, d protection.Direction) {
 type showProtection struct{}
 
 func (showProtection) Run(ctx context.Context, s *session) error {
-	return showProtectionOf(ctx, s, get(s.ofAgent("protection")...))
+	return showProtectionOf(ctx, s, call.GetAgentProtection(s.agent))
 }
 
 // directionFlags are the settings that incoming and outgoing mail each have.
@@ -80,5 +80,5 @@ func (c *setProtection) Run(ctx context.Context, s *session) error {
 	if c.Notify != nil {
 		changes.Holds.SuppressNotifications = new(!*c.Notify)
 	}
-	return showProtectionOf(ctx, s, patch(s.ofAgent("protection")...).With(changes))
+	return showProtectionOf(ctx, s, call.UpdateAgentProtection(s.agent, changes))
 }

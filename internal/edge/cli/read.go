@@ -5,12 +5,11 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/core/store/message"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -25,14 +24,14 @@ type readCommand struct {
 }
 
 func (c *readCommand) Run(ctx context.Context, s *session) error {
-	request := get(s.ofAgent("messages", c.ID)...)
+	request := call.GetMessage(s.agent, c.ID, call.GetMessageParams{})
 	switch {
 	case c.Attachment != nil:
-		request.Path = append(request.Path, "attachments", strconv.Itoa(int(*c.Attachment)))
-		return show(ctx, s, request, func(p *sheet, link message.AttachmentLink) { p.line("%s", link.DownloadURL) })
+		file := call.GetAttachment(s.agent, c.ID, fmt.Sprint(*c.Attachment))
+		return show(ctx, s, file, func(p *sheet, link message.AttachmentLink) { p.line("%s", link.DownloadURL) })
 	case c.Text != nil:
-		request.Path = append(request.Path, "attachments", strconv.Itoa(int(*c.Text)), "text")
-		return show(ctx, s, request.Where("charset", c.Charset), func(p *sheet, file content.AttachmentText) {
+		text := call.GetAttachmentText(s.agent, c.ID, fmt.Sprint(*c.Text), call.GetAttachmentTextParams{Charset: c.Charset})
+		return show(ctx, s, text, func(p *sheet, file content.AttachmentText) {
 			p.line("%s", strings.TrimRight(file.Text, "\n"))
 			p.field("Truncated", when(file.Truncated, "the file holds more; download it with --attachment"))
 			p.field("Charset", when(file.CharsetAssumed, file.Charset+" was assumed; name another with --charset"))
@@ -43,8 +42,8 @@ func (c *readCommand) Run(ctx context.Context, s *session) error {
 	return show(ctx, s, request, func(p *sheet, m message.MessageView) { drawMessage(p, m, c.Full) })
 }
 
-func writeRaw(ctx context.Context, s *session, request client.Request) error {
-	m, err := client.Fetch[message.MessageView](ctx, s.api, request)
+func writeRaw(ctx context.Context, s *session, request call.Call[message.MessageView]) error {
+	m, err := request.Do(ctx, s.api)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/upkeep/restore"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type resumeSending struct {
@@ -12,7 +12,7 @@ type resumeSending struct {
 }
 
 func (c *resumeSending) Run(ctx context.Context, s *session) error {
-	request := post("admin", "v1", "resume-sending").With(restore.ResumeSendingRequest{Bill: c.Bill})
+	request := call.ResumeSending(restore.ResumeSendingRequest{Bill: c.Bill})
 	aboutStripe := when(!c.Bill, "Units that could be billed twice still wait; see 'postmeter admin stripe reports --status unknown'.")
 	return decideWithheld(ctx, s, request, "Resumed", aboutStripe)
 }
@@ -20,12 +20,11 @@ func (c *resumeSending) Run(ctx context.Context, s *session) error {
 type cancelSending struct{}
 
 func (cancelSending) Run(ctx context.Context, s *session) error {
-	return decideWithheld(ctx, s, post("admin", "v1", "cancel-sending"), "Cancelled", "")
+	return decideWithheld(ctx, s, call.CancelSending(), "Cancelled", "")
 }
 
-func decideWithheld(ctx context.Context, s *session, request client.Request, done, aboutStripe string) error {
-	request.Wait = auditPatience // it may go through the whole queue
-	return show(ctx, s, request, func(p *sheet, withheld restore.Withheld) {
+func decideWithheld(ctx context.Context, s *session, request call.Call[restore.Withheld], done, aboutStripe string) error {
+	return show(ctx, s, request.Waiting(auditPatience), func(p *sheet, withheld restore.Withheld) { // it may go through the whole queue
 		if !withheld.Any() {
 			p.line("Nothing is withheld.")
 			return

@@ -7,6 +7,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/review"
 	"github.com/postmeter/postmeter/internal/core/store/message"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -25,23 +26,20 @@ type namedReview struct {
 type listReviews struct{}
 
 func (listReviews) Run(ctx context.Context, s *session) error {
-	return listing[review.Review]{
-		request: get("v1", "reviews"),
-		heading: []string{"ID", "EXPIRES", "DIRECTION", "FROM", "TO", "SUBJECT"},
-		row: func(r review.Review) []string {
-			to := r.AgentEmail
-			if r.Direction == "outbound" {
-				to = strings.Join(r.To, ", ")
-			}
-			return []string{r.ID, formatTime(r.ApprovalExpiresAt), r.Direction, truncateCell(plain.OrZero(r.HeaderFrom)), truncateCell(to), truncateCell(r.Subject)}
-		},
-	}.show(ctx, s)
+	heading := []string{"ID", "EXPIRES", "DIRECTION", "FROM", "TO", "SUBJECT"}
+	return showList(ctx, s, call.ListReviews(), heading, func(r review.Review) []string {
+		to := r.AgentEmail
+		if r.Direction == "outbound" {
+			to = strings.Join(r.To, ", ")
+		}
+		return []string{r.ID, formatTime(r.ApprovalExpiresAt), r.Direction, truncateCell(plain.OrZero(r.HeaderFrom)), truncateCell(to), truncateCell(r.Subject)}
+	})
 }
 
 type getReview struct{ namedReview }
 
 func (c *getReview) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "reviews", c.ID), func(p *sheet, r review.ReviewDetail) {
+	return show(ctx, s, call.GetReview(c.ID), func(p *sheet, r review.ReviewDetail) {
 		if len(r.Thread) > 0 {
 			p.line("Earlier in its thread:")
 			drawThread(p, r.Thread)
@@ -76,7 +74,7 @@ func (c *approveReview) Run(ctx context.Context, s *session) error {
 		}
 		edits.Text = &text
 	}
-	return submit(ctx, s, post("v1", "reviews", c.ID, "approve").With(edits), c.IdempotencyKey)
+	return submit(ctx, s, call.ApproveReview(c.ID, edits), c.IdempotencyKey)
 }
 
 type rejectReview struct {
@@ -86,5 +84,5 @@ type rejectReview struct {
 }
 
 func (c *rejectReview) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, post("v1", "reviews", c.ID, "reject").With(review.RejectRequest{Reason: c.Reason, Handler: c.Handler}), "Rejected %s.", c.ID)
+	return showConfirmation(ctx, s, call.RejectReview(c.ID, review.RejectRequest{Reason: c.Reason, Handler: c.Handler}), "Rejected %s.", c.ID)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/mail/itip"
 )
 
@@ -17,5 +18,5 @@ type rsvpCommand struct {
 
 func (c *rsvpCommand) Run(ctx context.Context, s *session) error {
 	body := send.RSVPRequest{Response: c.Response, Completing: send.Completing{ClaimID: c.Claim}}
-	return submit(ctx, s, post(s.ofAgent("messages", c.ID, "rsvp")...).With(body).Where("wait", when(c.Wait, "sent")), c.IdempotencyKey)
+	return submit(ctx, s, call.AnswerInvitation(s.agent, c.ID, c.params(), body), c.IdempotencyKey)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type scheduledCommand struct {
@@ -17,13 +18,10 @@ type scheduledCommand struct {
 type listScheduled struct{}
 
 func (listScheduled) Run(ctx context.Context, s *session) error {
-	return listing[send.ScheduledMessage]{
-		request: get("v1", "scheduled-messages"),
-		heading: []string{"ID", "TIME", "FROM", "TO", "SUBJECT"},
-		row: func(m send.ScheduledMessage) []string {
-			return []string{m.ID, formatTime(m.ScheduledAt), m.AgentEmail, truncateCell(strings.Join(m.To, ", ")), truncateCell(m.Subject)}
-		},
-	}.show(ctx, s)
+	heading := []string{"ID", "TIME", "FROM", "TO", "SUBJECT"}
+	return showList(ctx, s, call.ListScheduledMessages(), heading, func(m send.ScheduledMessage) []string {
+		return []string{m.ID, formatTime(m.ScheduledAt), m.AgentEmail, truncateCell(strings.Join(m.To, ", ")), truncateCell(m.Subject)}
+	})
 }
 
 type moveScheduled struct {
@@ -44,7 +42,7 @@ func (c *sendScheduled) Run(ctx context.Context, s *session) error {
 }
 
 func reschedule(ctx context.Context, s *session, messageID string, request send.RescheduleRequest) error {
-	return show(ctx, s, patch("v1", "scheduled-messages", messageID).With(request), func(p *sheet, m send.ScheduledMessage) {
+	return show(ctx, s, call.RescheduleMessage(messageID, request), func(p *sheet, m send.ScheduledMessage) {
 		if m.ScheduledAt == nil {
 			p.line("%s is leaving now.", m.ID)
 			return

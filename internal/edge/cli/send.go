@@ -11,6 +11,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 // sendExtraTimeout is added to a send's timeout, to allow for a large upload and for wait=sent.
@@ -93,18 +94,15 @@ func (c *messageFlags) given(s *session) (text string, common send.Common, err e
 	return text, common, err
 }
 
-func (c *composeFlags) submit(ctx context.Context, s *session, body any, route ...string) error {
-	request := post(append(s.ofAgent("messages"), route...)...).With(body).Where("wait", when(c.Wait, "sent"))
-	return submit(ctx, s, request, c.IdempotencyKey)
-}
+func (f sendingFlags) params() call.Sending { return call.Sending{Wait: when(f.Wait, "sent")} }
 
 // submit sends under an idempotency key, so that no retry can send or charge twice.
-func submit(ctx context.Context, s *session, request client.Request, key string) error {
+func submit(ctx context.Context, s *session, request call.Call[send.SendResult], key string) error {
 	request = request.Once(key).Waiting(sendExtraTimeout)
 	result, err := showAndGet(ctx, s, request, drawSendResult)
 	switch {
 	case client.Transient(err) || err != nil && ctx.Err() != nil:
-		return fmt.Errorf("%w; it may have been accepted, so repeat the command with --idempotency-key %s", err, request.IdempotencyKey)
+		return fmt.Errorf("%w; it may have been accepted, so repeat the command with --idempotency-key %s", err, request.Request.IdempotencyKey)
 	case err == nil && result.Status == string(message.Failed):
 		return &exitError{exitFailure, "send_failed", "no recipient took the message"}
 	}
@@ -150,7 +148,8 @@ func (c *sendCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.submit(ctx, s, send.SendRequest{To: to, Subject: subject, Text: text, Common: common})
+	body := send.SendRequest{To: to, Subject: subject, Text: text, Common: common}
+	return submit(ctx, s, call.SendMessage(s.agent, c.params(), body), c.IdempotencyKey)
 }
 
 type replyCommand struct {
@@ -169,13 +168,12 @@ func (c *replyCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	var handOver *handover.HandOver
-	if c.HandOver != nil {
-		handOver = &handover.HandOver{Note: *c.HandOver}
-	}
-	return c.submit(ctx, s, send.ReplyRequest{
-		HandOver: handOver,
-		Text:     text, ReplyAll: c.All, QuoteHistory: c.Quote, AllowAutomated: c.AllowAutomated,
+	body := send.ReplyRequest{
+		Text: text, ReplyAll: c.All, QuoteHistory: c.Quote, AllowAutomated: c.AllowAutomated,
 		Acknowledging: send.Acknowledging(c.acknowledgingFlags), Completing: send.Completing{ClaimID: c.Claim}, Common: common,
-	}, c.ID, "reply")
+	}
+	if c.HandOver != nil {
+		body.HandOver = &handover.HandOver{Note: *c.HandOver}
+	}
+	return submit(ctx, s, call.ReplyToMessage(s.agent, c.ID, c.params(), body), c.IdempotencyKey)
 }

@@ -10,11 +10,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
-	"github.com/postmeter/postmeter/internal/base/page"
-	"github.com/postmeter/postmeter/internal/core/accounts/account"
-	"github.com/postmeter/postmeter/internal/core/accounts/agent"
-	"github.com/postmeter/postmeter/internal/edge/api"
 	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 // session holds the streams and the API client that a client command runs with.
@@ -29,25 +26,12 @@ type session struct {
 	agent string
 }
 
-// ofAgent completes the path of a route below the command's agent.
-func (s *session) ofAgent(segments ...string) []string {
-	return append([]string{"v1", "agents", s.agent}, segments...)
-}
-
-// path completes the path of a route that an account has under /v1, and the operator under /admin/v1.
-func (s *session) path(segments ...string) []string {
+// either chooses between an account's operation and the operator's, for a command that serves both.
+func either[Operation any](s *session, ofAccount, ofOperator Operation) Operation {
 	if s.admin {
-		return append([]string{"admin", "v1"}, segments...)
+		return ofOperator
 	}
-	return append([]string{"v1"}, segments...)
-}
-
-// own is path for a route that an account has under /v1/account.
-func (s *session) own(segments ...string) []string {
-	if s.admin {
-		return s.path(segments...)
-	}
-	return append(s.path("account"), segments...)
+	return ofAccount
 }
 
 // defaultURL repeats the default in the tag of --url, which cannot name a constant.
@@ -113,7 +97,7 @@ func (s *session) agentAddress(ctx context.Context, typed string) (string, error
 	if name == "" || strings.Contains(name, "@") {
 		return name, nil
 	}
-	info, err := client.Fetch[api.Info](ctx, s.api, get("v1", "info"))
+	info, err := call.GetInfo().Do(ctx, s.api)
 	return name + "@" + info.SharedDomain, err
 }
 
@@ -134,11 +118,11 @@ func (a agentFlags) address(ctx context.Context, s *session) (string, error) {
 	if strings.TrimSpace(a.Agent) != "" {
 		return s.agentAddress(ctx, a.Agent)
 	}
-	overview, err := client.Fetch[account.Overview](ctx, s.api, get("v1", "account"))
+	overview, err := call.GetAccount().Do(ctx, s.api)
 	if err != nil || overview.AgentEmail != "" {
 		return overview.AgentEmail, err
 	}
-	agents, err := client.Fetch[page.Page[agent.Agent]](ctx, s.api, get("v1", "agents").Where("limit", "2"))
+	agents, err := call.ListAgents(call.ListAgentsParams{}).Page("", 2).Do(ctx, s.api)
 	switch {
 	case err != nil:
 		return "", err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/billing/stripe"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type stripeCommand struct {
@@ -33,13 +34,13 @@ func drawStripeSummary(p *sheet, summary stripe.StripeSummary) {
 type stripeStatus struct{}
 
 func (stripeStatus) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("admin", "v1", "stripe"), drawStripeSummary)
+	return show(ctx, s, call.GetStripeSummary(), drawStripeSummary)
 }
 
 type flushStripe struct{}
 
 func (flushStripe) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post("admin", "v1", "stripe", "flush").Waiting(auditPatience), drawStripeSummary) // it too reads every account
+	return show(ctx, s, call.FlushStripeReports().Waiting(auditPatience), drawStripeSummary) // it too reads every account
 }
 
 type listStripeReports struct {
@@ -49,23 +50,20 @@ type listStripeReports struct {
 }
 
 func (c *listStripeReports) Run(ctx context.Context, s *session) error {
-	return listing[stripe.StripeReport]{
-		request: get("admin", "v1", "stripe", "reports").Where("status", strings.ToLower(strings.TrimSpace(c.Status))).Where("account_id", c.Account),
-		limit:   c.Limit,
-		heading: []string{"ID", "ACCOUNT", "CUSTOMER", "DAY", "UNITS", "STATUS", "IN DOUBT SINCE", "ERROR"},
-		row: func(r stripe.StripeReport) []string {
-			return []string{r.ID, r.AccountID, r.Customer, r.Day, number(r.Units), string(r.Status), formatTime(r.InDoubtSince), r.LastError}
-		},
-	}.show(ctx, s)
+	list := call.ListStripeReports(call.ListStripeReportsParams{Status: strings.ToLower(strings.TrimSpace(c.Status)), AccountID: c.Account})
+	heading := []string{"ID", "ACCOUNT", "CUSTOMER", "DAY", "UNITS", "STATUS", "IN DOUBT SINCE", "ERROR"}
+	return showFirst(ctx, s, c.Limit, list, heading, func(r stripe.StripeReport) []string {
+		return []string{r.ID, r.AccountID, r.Customer, r.Day, number(r.Units), string(r.Status), formatTime(r.InDoubtSince), r.LastError}
+	})
 }
 
 type namedReports struct {
 	IDs []string `arg:"" name:"report" help:"The reports' ids."`
 }
 
-func (c namedReports) decide(ctx context.Context, s *session, decision string) error {
+func (c namedReports) decide(ctx context.Context, s *session, decision func(id string) call.Call[stripe.StripeReport]) error {
 	for _, reportID := range c.IDs {
-		err := show(ctx, s, post("admin", "v1", "stripe", "reports", reportID, decision), func(p *sheet, r stripe.StripeReport) {
+		err := show(ctx, s, decision(reportID), func(p *sheet, r stripe.StripeReport) {
 			p.line("%s is %s: %d unit(s) for %s.", r.ID, r.Status, r.Units, cmp.Or(r.Customer, r.AccountID))
 		})
 		if err != nil {
@@ -78,11 +76,11 @@ func (c namedReports) decide(ctx context.Context, s *session, decision string) e
 type resendStripeReport struct{ namedReports }
 
 func (c *resendStripeReport) Run(ctx context.Context, s *session) error {
-	return c.decide(ctx, s, "resend")
+	return c.decide(ctx, s, call.ResendStripeReport)
 }
 
 type dismissStripeReport struct{ namedReports }
 
 func (c *dismissStripeReport) Run(ctx context.Context, s *session) error {
-	return c.decide(ctx, s, "dismiss")
+	return c.decide(ctx, s, call.DismissStripeReport)
 }

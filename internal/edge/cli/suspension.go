@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 func drawStatus(p *sheet, status account.Status, suspension *ledger.Suspension) {
@@ -26,19 +27,19 @@ type suspendAccount struct {
 
 func (c *suspendAccount) Run(ctx context.Context, s *session) error {
 	body := account.UpdateAccountRequest{Status: account.Suspended, SuspensionReason: c.Reason}
-	return show(ctx, s, patch("admin", "v1", "accounts", c.ID).With(body), drawAccountFields)
+	return show(ctx, s, call.UpdateAccount(c.ID, body), drawAccountFields)
 }
 
 type resumeAccount struct{ namedAccount }
 
 func (c *resumeAccount) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, patch("admin", "v1", "accounts", c.ID).With(account.UpdateAccountRequest{Status: account.Active}), drawAccountFields)
+	return show(ctx, s, call.UpdateAccount(c.ID, account.UpdateAccountRequest{Status: account.Active}), drawAccountFields)
 }
 
 type listAccountKeys struct{ namedAccount }
 
 func (c *listAccountKeys) Run(ctx context.Context, s *session) error {
-	return keyListing(get("admin", "v1", "accounts", c.ID, "api-keys")).show(ctx, s)
+	return showKeys(ctx, s, call.ListAccountKeys(c.ID))
 }
 
 type revokeAccountKey struct {
@@ -47,7 +48,7 @@ type revokeAccountKey struct {
 }
 
 func (c *revokeAccountKey) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove("admin", "v1", "accounts", c.ID, "api-keys", c.KeyID), "Revoked %s.", c.KeyID)
+	return showConfirmation(ctx, s, call.RevokeAccountKey(c.ID, c.KeyID), "Revoked %s.", c.KeyID)
 }
 
 // percentFlag is a rate such as 5, 0.3% or off.

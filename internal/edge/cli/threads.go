@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/core/store/thread"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -21,17 +22,14 @@ type threadsCommand struct {
 type listThreads struct{ listFlags }
 
 func (c *listThreads) Run(ctx context.Context, s *session) error {
-	return listing[thread.Thread]{
-		request: c.list(s.ofAgent("threads")),
-		limit:   int(c.Limit),
-		heading: []string{"ID", "LATEST", "MESSAGES", "UNREAD", "WITH", "SUBJECT"},
-		row: func(t thread.Thread) []string {
-			return []string{
-				t.ID, formatTime(&t.LastMessageAt), strconv.Itoa(t.MessageCount), strconv.Itoa(t.UnreadCount),
-				truncateCell(strings.Join(t.Participants, ", ")), truncateCell(t.Subject),
-			}
-		},
-	}.show(ctx, s)
+	list := call.ListThreads(s.agent, call.ListThreadsParams{MessageFilter: c.filter(), ListFilter: c.list()})
+	heading := []string{"ID", "LATEST", "MESSAGES", "UNREAD", "WITH", "SUBJECT"}
+	return showFirst(ctx, s, int(c.Limit), list, heading, func(t thread.Thread) []string {
+		return []string{
+			t.ID, formatTime(&t.LastMessageAt), strconv.Itoa(t.MessageCount), strconv.Itoa(t.UnreadCount),
+			truncateCell(strings.Join(t.Participants, ", ")), truncateCell(t.Subject),
+		}
+	})
 }
 
 type getThread struct {
@@ -41,7 +39,7 @@ type getThread struct {
 }
 
 func (c *getThread) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.ofAgent("threads", c.ID)...).Where("cursor", c.Cursor), func(p *sheet, t thread.Thread) {
+	return show(ctx, s, call.GetThread(s.agent, c.ID).Page(c.Cursor, 0), func(p *sheet, t thread.Thread) {
 		p.field("Subject", t.Subject)
 		p.field("With", strings.Join(t.Participants, ", "))
 		p.field("Handler", when(t.Handler == message.ByPerson, cmp.Or(t.Assignee, "a person")))

@@ -8,6 +8,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/upkeep/trash"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 	"github.com/postmeter/postmeter/internal/mail/screen"
 )
@@ -53,7 +54,7 @@ func drawAccessRequest(p *sheet, r account.AccessRequest) {
 type showAccessRequest struct{}
 
 func (showAccessRequest) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "account", "sending-access", "request"), drawAccessRequest)
+	return show(ctx, s, call.GetSendingAccessRequest(), drawAccessRequest)
 }
 
 type requestAccess struct {
@@ -64,23 +65,20 @@ type requestAccess struct {
 
 func (c *requestAccess) Run(ctx context.Context, s *session) error {
 	body := account.RequestAccessRequest{UseCase: c.UseCase, Recipients: c.Recipients, ExpectedDailyVolume: c.DailyVolume}
-	return show(ctx, s, post("v1", "account", "sending-access", "request").With(body), drawAccessRequest)
+	return show(ctx, s, call.RequestSendingAccess(body), drawAccessRequest)
 }
 
 type listAccessRequests struct{}
 
 func (listAccessRequests) Run(ctx context.Context, s *session) error {
-	return listing[account.AccessRequest]{
-		request: get("admin", "v1", "sending-access-requests"),
-		heading: []string{"ACCOUNT", "OWNER", "A DAY", "USE CASE", "RECIPIENTS"},
-		row: func(r account.AccessRequest) []string {
-			return []string{r.AccountID, r.OwnerEmail, number(r.ExpectedDailyVolume), r.UseCase, r.Recipients}
-		},
-	}.show(ctx, s)
+	heading := []string{"ACCOUNT", "OWNER", "A DAY", "USE CASE", "RECIPIENTS"}
+	return showList(ctx, s, call.ListSendingAccessRequests(), heading, func(r account.AccessRequest) []string {
+		return []string{r.AccountID, r.OwnerEmail, number(r.ExpectedDailyVolume), r.UseCase, r.Recipients}
+	})
 }
 
 func (a namedAccount) decide(ctx context.Context, s *session, approved bool) error {
-	return show(ctx, s, patch("admin", "v1", "accounts", a.ID).With(account.UpdateAccountRequest{SendingApproved: &approved}), func(p *sheet, a account.Account) {
+	return show(ctx, s, call.UpdateAccount(a.ID, account.UpdateAccountRequest{SendingApproved: &approved}), func(p *sheet, a account.Account) {
 		p.line("%s %s.", a.ID, map[bool]string{true: "is approved", false: "is not approved"}[a.SendingApproved])
 	})
 }
@@ -96,8 +94,7 @@ func (c *declineAccount) Run(ctx context.Context, s *session) error { return c.d
 type cancelAccountSending struct{ namedAccount }
 
 func (c *cancelAccountSending) Run(ctx context.Context, s *session) error {
-	request := post("admin", "v1", "accounts", c.ID, "cancel-sending")
-	request.Wait = auditPatience // it may go through the whole queue
+	request := call.CancelAccountSending(c.ID).Waiting(auditPatience) // it may go through the whole queue
 	return show(ctx, s, request, func(p *sheet, cancelled trash.CancelledMail) {
 		p.line("Cancelled %s.", plain.Plural(int64(cancelled.Messages), "message"))
 	})
@@ -109,9 +106,9 @@ type deleteAccount struct {
 }
 
 func (c *deleteAccount) Run(ctx context.Context, s *session) error {
-	request := remove("admin", "v1", "accounts", c.ID)
+	request := call.DeleteAccountByID(c.ID, call.DeleteAccountByIDParams{Permanent: onlyIf(c.Permanent)})
 	if c.Permanent {
-		return showConfirmation(ctx, s, request.Where("permanent", "true"), "Deleted %s and everything in it but its charges.", c.ID)
+		return showConfirmation(ctx, s, request, "Deleted %s and everything in it but its charges.", c.ID)
 	}
 	return showConfirmation(ctx, s, request, "Put %s in the trash; 'postmeter admin accounts restore' brings it back within 30 days.", c.ID)
 }
@@ -119,6 +116,6 @@ func (c *deleteAccount) Run(ctx context.Context, s *session) error {
 type restoreAccount struct{ namedAccount }
 
 func (c *restoreAccount) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, post("admin", "v1", "accounts", c.ID, "restore"),
+	return showConfirmation(ctx, s, call.RestoreAccount(c.ID),
 		"Took %s out of the trash. It needs a new key, and its domains must be verified again.", c.ID)
 }

@@ -128,3 +128,19 @@ func parseLimits(settings []string) (limits ledger.Limits, err error) {
 }
 
 func capName(input string) string { return strings.ReplaceAll(strings.TrimSpace(input), "-", "_") }
+
+// when returns text if a flag is set, and otherwise nothing.
+func when(set bool, text string) string {
+	if set {
+		return text
+	}
+	return ""
+}
+
+// onlyIf leaves a parameter out unless its flag is set, since false may be a filter too.
+func onlyIf(set bool) *bool {
+	if set {
+		return &set
+	}
+	return nil
+}

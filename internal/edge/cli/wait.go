@@ -9,6 +9,7 @@ import (
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -29,19 +30,20 @@ type waitCommand struct {
 
 func (c *waitCommand) Run(ctx context.Context, s *session) error {
 	deadline := time.Now().Add(time.Duration(c.Timeout))
-	unread := c.request(s.ofAgent("messages")).Where("read_status", "unread")
+	unread := call.ListMessagesParams{MessageFilter: c.filter(), ListFilter: call.ListFilter{ReadStatus: "unread"}}
 	if c.Link {
 		return c.printLink(ctx, s, unread, deadline)
 	}
-	found, err := c.await(ctx, s, unread.Where("limit", "1"), deadline)
+	found, err := c.await(ctx, s, unread, 1, deadline)
 	if err != nil {
 		return err
 	}
 	if !c.Code {
-		return show(ctx, s, get(s.ofAgent("messages", found[0].ID)...), func(p *sheet, m message.MessageView) { drawMessage(p, m, false) })
+		return (&readCommand{ID: found[0].ID}).Run(ctx, s)
 	}
 	// A welcome may have come after the code.
-	withCode, err := client.Fetch[page.Page[message.MessageSummary]](ctx, s.api, unread.Where("limit", "1").Where("has_code", "true"))
+	unread.HasCode = new(true)
+	withCode, err := call.ListMessages(s.agent, unread).Page("", 1).Do(ctx, s.api)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (c *waitCommand) Run(ctx context.Context, s *session) error {
 }
 
 func printCode(ctx context.Context, s *session, id string) error {
-	m, err := client.Fetch[message.MessageView](ctx, s.api, get(s.ofAgent("messages", id)...))
+	m, err := call.GetMessage(s.agent, id, call.GetMessageParams{}).Do(ctx, s.api)
 	if err != nil {
 		return err
 	}
@@ -64,22 +66,21 @@ func printCode(ctx context.Context, s *session, id string) error {
 }
 
 // printLink marks read only the message whose link it prints.
-func (c *waitCommand) printLink(ctx context.Context, s *session, unread client.Request, deadline time.Time) error {
+func (c *waitCommand) printLink(ctx context.Context, s *session, unread call.ListMessagesParams, deadline time.Time) error {
 	examined := map[string]bool{}
 	return poll(ctx, deadline, c.timedOut(), func(time.Duration) (bool, error) {
-		found, err := c.await(ctx, s, unread.Where("limit", fmt.Sprint(linkCandidates)), deadline)
+		found, err := c.await(ctx, s, unread, linkCandidates, deadline)
 		for _, candidate := range found {
 			if examined[candidate.ID] {
 				continue
 			}
 			examined[candidate.ID] = true
-			request := get(s.ofAgent("messages", candidate.ID)...).Where("raw", "false")
-			m, err := client.Fetch[message.MessageView](ctx, s.api, request.Where("mark_read", "false"))
+			m, err := call.GetMessage(s.agent, candidate.ID, call.GetMessageParams{Raw: new(false), MarkRead: new(false)}).Do(ctx, s.api)
 			if err != nil {
 				return false, err
 			}
 			if i := slices.IndexFunc(m.Parsed.Links, func(l parse.Link) bool { return l.Likely }); i >= 0 {
-				if _, err := s.api.Do(ctx, request); err != nil {
+				if _, err := call.GetMessage(s.agent, m.ID, call.GetMessageParams{Raw: new(false)}).Do(ctx, s.api); err != nil {
 					return false, err
 				}
 				link := struct {
@@ -94,10 +95,11 @@ func (c *waitCommand) printLink(ctx context.Context, s *session, unread client.R
 }
 
 // await returns the messages of a list, once there are any.
-func (c *waitCommand) await(ctx context.Context, s *session, request client.Request, deadline time.Time) ([]message.MessageSummary, error) {
+func (c *waitCommand) await(ctx context.Context, s *session, params call.ListMessagesParams, limit int, deadline time.Time) ([]message.MessageSummary, error) {
 	var found page.Page[message.MessageSummary]
 	err := poll(ctx, deadline, c.timedOut(), func(wait time.Duration) (done bool, err error) {
-		found, err = client.Fetch[page.Page[message.MessageSummary]](ctx, s.api, request.Waiting(wait).Where("wait", fmt.Sprint(wholeSeconds(seconds(wait)))))
+		params.Wait = wholeSeconds(seconds(wait))
+		found, err = call.ListMessages(s.agent, params).Page("", limit).Waiting(wait).Do(ctx, s.api)
 		return len(found.Items) > 0, err
 	})
 	return found.Items, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -95,13 +95,10 @@ func drawWebhook(p *sheet, w webhook.Webhook) {
 type listWebhooks struct{}
 
 func (listWebhooks) Run(ctx context.Context, s *session) error {
-	return listing[webhook.Webhook]{
-		request: get(s.path("webhooks")...),
-		heading: []string{"ID", "ENABLED", "LAST DELIVERED", "URL", "EVENTS"},
-		row: func(w webhook.Webhook) []string {
-			return []string{w.ID, yesNo(w.Enabled), formatTime(w.LastDeliveredAt), truncateCell(w.URL), truncateCell(plain.Join(w.Events))}
-		},
-	}.show(ctx, s)
+	heading := []string{"ID", "ENABLED", "LAST DELIVERED", "URL", "EVENTS"}
+	return showList(ctx, s, either(s, call.ListWebhooks, call.ListOperatorWebhooks)(), heading, func(w webhook.Webhook) []string {
+		return []string{w.ID, yesNo(w.Enabled), formatTime(w.LastDeliveredAt), truncateCell(w.URL), truncateCell(plain.Join(w.Events))}
+	})
 }
 
 type createWebhook struct {
@@ -118,7 +115,7 @@ func (c *createWebhook) Run(ctx context.Context, s *session) error {
 	if err := c.applyTo(ctx, s, &body.Filters); err != nil {
 		return err
 	}
-	return show(ctx, s, post(s.path("webhooks")...).With(body).Once(""), func(p *sheet, w webhook.CreatedWebhook) {
+	return show(ctx, s, either(s, call.CreateWebhook, call.CreateOperatorWebhook)(body), func(p *sheet, w webhook.CreatedWebhook) {
 		drawWebhook(p, w.Webhook)
 		drawSecret(p, "Secret", w.SigningSecret)
 	})
@@ -127,7 +124,7 @@ func (c *createWebhook) Run(ctx context.Context, s *session) error {
 type showWebhook struct{ namedWebhook }
 
 func (c *showWebhook) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get(s.path("webhooks", c.ID)...), drawWebhook)
+	return show(ctx, s, either(s, call.GetWebhook, call.GetOperatorWebhook)(c.ID), drawWebhook)
 }
 
 type updateWebhook struct {
@@ -150,7 +147,7 @@ func (c *updateWebhook) Run(ctx context.Context, s *session) error {
 		body.Filters = &event.Filters{}
 	case c.Agent != nil || c.Label != nil || c.Conversation != nil:
 		// The API replaces the three lists together.
-		current, err := client.Fetch[webhook.Webhook](ctx, s.api, get(s.path("webhooks", c.ID)...))
+		current, err := either(s, call.GetWebhook, call.GetOperatorWebhook)(c.ID).Do(ctx, s.api)
 		if err != nil {
 			return err
 		}
@@ -161,13 +158,13 @@ func (c *updateWebhook) Run(ctx context.Context, s *session) error {
 	if err := c.applyTo(ctx, s, body.Filters); err != nil {
 		return err
 	}
-	return show(ctx, s, patch(s.path("webhooks", c.ID)...).With(body), drawWebhook)
+	return show(ctx, s, either(s, call.UpdateWebhook, call.UpdateOperatorWebhook)(c.ID, body), drawWebhook)
 }
 
 type deleteWebhook struct{ namedWebhook }
 
 func (c *deleteWebhook) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove(s.path("webhooks", c.ID)...), "Deleted %s.", c.ID)
+	return showConfirmation(ctx, s, either(s, call.DeleteWebhook, call.DeleteOperatorWebhook)(c.ID), "Deleted %s.", c.ID)
 }
 
 type testWebhook struct {
@@ -181,7 +178,7 @@ func (c *testWebhook) Run(ctx context.Context, s *session) error {
 	if c.Data != "" && json.Unmarshal([]byte(c.Data), &body.Data) != nil {
 		return misuse(`--data takes a JSON object, such as {"subject":"Hello"}`)
 	}
-	return show(ctx, s, post(s.path("webhooks", c.ID, "test")...).With(body), func(p *sheet, result webhook.TestWebhookResult) {
+	return show(ctx, s, either(s, call.TestWebhook, call.TestOperatorWebhook)(c.ID, body), func(p *sheet, result webhook.TestWebhookResult) {
 		p.line("Queued %s; 'postmeter %swebhooks deliveries %s' shows how it went.", result.DeliveryID, when(s.admin, "admin "), c.ID)
 	})
 }
@@ -193,21 +190,18 @@ type listDeliveries struct {
 }
 
 func (c *listDeliveries) Run(ctx context.Context, s *session) error {
-	return listing[webhook.Delivery]{
-		request: get(s.path("webhooks", c.ID, "deliveries")...).Where("status", keywordOr(c.Status, "")),
-		limit:   int(c.Limit),
-		heading: []string{"ID", "DATE", "TYPE", "EVENT", "STATUS", "ATTEMPTS", "LAST ANSWER"},
-		row: func(d webhook.Delivery) []string {
-			answer := cmp.Or(d.LastError, when(d.LastStatusCode != 0, "HTTP "+strconv.Itoa(d.LastStatusCode)))
-			return []string{d.ID, formatTime(&d.CreatedAt), string(d.Type), d.EventID, d.Status, strconv.Itoa(d.Attempts), answer}
-		},
-	}.show(ctx, s)
+	list := either(s, call.ListWebhookDeliveries, call.ListOperatorWebhookDeliveries)(c.ID, call.DeliveryFilter{Status: keywordOr(c.Status, "")})
+	heading := []string{"ID", "DATE", "TYPE", "EVENT", "STATUS", "ATTEMPTS", "LAST ANSWER"}
+	return showFirst(ctx, s, int(c.Limit), list, heading, func(d webhook.Delivery) []string {
+		answer := cmp.Or(d.LastError, when(d.LastStatusCode != 0, "HTTP "+strconv.Itoa(d.LastStatusCode)))
+		return []string{d.ID, formatTime(&d.CreatedAt), string(d.Type), d.EventID, d.Status, strconv.Itoa(d.Attempts), answer}
+	})
 }
 
 type rotateWebhook struct{ namedWebhook }
 
 func (c *rotateWebhook) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, post(s.path("webhooks", c.ID, "rotate-secret")...).Once(""), func(p *sheet, rotated webhook.RotatedSecret) {
+	return show(ctx, s, either(s, call.RotateWebhookSecret, call.RotateOperatorWebhookSecret)(c.ID), func(p *sheet, rotated webhook.RotatedSecret) {
 		p.field("Old secret signs until", formatTime(&rotated.PreviousSecretExpiresAt))
 		drawSecret(p, "Secret", rotated.SigningSecret)
 	})

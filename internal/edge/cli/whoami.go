@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type whoamiCommand struct{ keyFlags }
 
 func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "account"), func(p *sheet, o account.Overview) {
+	return show(ctx, s, call.GetAccount(), func(p *sheet, o account.Overview) {
 		p.field("Account", o.User.ID)
 		drawOwner(p, o)
 		p.field("Plan", o.PlanCode)

@@ -77,7 +77,10 @@ type Request struct {
 	Method string
 	Path   []string // its segments, unescaped
 	Query  url.Values
+	Header http.Header
 	Body   any
+	// ETag, if it is not nil, receives the answer's.
+	ETag *string
 	// IdempotencyKey lets a POST be retried.
 	IdempotencyKey string
 	// Wait is added to the timeout, for a request that the server may take long to answer.
@@ -183,6 +186,7 @@ func (c *Client) try(ctx context.Context, r Request, target string, body []byte)
 		return nil, err
 	}
 	request.Header = c.credentials()
+	maps.Copy(request.Header, r.Header)
 	request.Header.Set("Content-Type", "application/json")
 	if c.forModel {
 		request.Header.Set(intake.ModelHeader, "true")
@@ -198,6 +202,9 @@ func (c *Client) try(ctx context.Context, r Request, target string, body []byte)
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
+	}
+	if r.ETag != nil {
+		*r.ETag = response.Header.Get("ETag")
 	}
 	if response.StatusCode == http.StatusNoContent {
 		return json.RawMessage("null"), nil
