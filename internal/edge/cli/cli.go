@@ -60,6 +60,7 @@ type Commands struct {
 	Changes    changesCommand    `cmd:"" help:"List who changed what in the account."`
 	Credits    creditsCommand    `cmd:"" help:"List the account's prepaid units."`
 	Statements statementsCommand `cmd:"" help:"List what the account used in each billing period."`
+	Metrics    metricsCommand    `cmd:"" help:"Count what became of the mail: sent, bounced, received, held."`
 
 	MCP mcpCommand `cmd:"" name:"mcp" help:"Speak MCP on standard input and output, for a running gateway."`
 }

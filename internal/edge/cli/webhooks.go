@@ -89,6 +89,7 @@ func drawWebhook(p *sheet, w webhook.Webhook) {
 	p.field("Conversations", strings.Join(w.Filters.ConversationIDs, ", "))
 	p.field("Enabled", yesNo(w.Enabled))
 	p.field("Disabled for failing", formatTime(w.AutoDisabledAt))
+	p.field("Last failure", w.AutoDisabledReason)
 	p.field("Last delivered", formatTime(w.LastDeliveredAt))
 }
 

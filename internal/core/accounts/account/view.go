@@ -27,6 +27,7 @@ type Overview struct {
 
 	Status     Status             `json:"status" enum:"active,suspended"`
 	Suspension *ledger.Suspension `json:"suspension,omitempty" doc:"Since when and why, while it is suspended."`
+	ReadOnly   bool               `json:"read_only,omitempty" doc:"True while it is suspended."`
 
 	DailyLimit    *ledger.DailyLimit `json:"daily_limit,omitempty" doc:"Set if the plan has a sending ramp."`
 	SendingAccess *SendingAccess     `json:"sending_access,omitempty" doc:"Set if the plan needs the operator's approval for mail to the outside."`
@@ -91,7 +92,7 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller) (Overview,
 		User: User{account.ID, account.Email, account.EmailConfirmed}, Scope: caller.Scope(), AgentEmail: caller.AgentEmail,
 		PlanCode: account.Plan, UpgradeURL: account.upgradeURL, NoticeProblem: noticeProblem, Credits: credits, MonthResetsAt: used.MonthResetsAt,
 		Permission: caller.Permission(), Status: account.Status, Suspension: account.Suspension, InForce: limits, Standing: used,
-		DailyLimit: used.DailyLimit, SendingAccess: account.sendingAccess(), OutboundScan: scan,
+		DailyLimit: used.DailyLimit, SendingAccess: account.sendingAccess(), OutboundScan: scan, ReadOnly: account.Suspension != nil,
 		Limits: Caps{
 			MaxAgents: limits.MaxAgents.OrUnlimited(), MaxDomains: limits.MaxDomains.OrUnlimited(),
 			MaxMessagesMonth: limits.MaxMessagesMonth.OrUnlimited(), MaxStorageBytes: limits.MaxStorageBytes.OrUnlimited(),

@@ -32,6 +32,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/upkeep/attention"
 	"github.com/postmeter/postmeter/internal/core/upkeep/audit"
 	"github.com/postmeter/postmeter/internal/core/upkeep/erasure"
+	"github.com/postmeter/postmeter/internal/core/upkeep/figures"
 	"github.com/postmeter/postmeter/internal/core/upkeep/restore"
 	"github.com/postmeter/postmeter/internal/core/upkeep/trash"
 	"github.com/postmeter/postmeter/internal/edge/api"
@@ -209,7 +210,7 @@ func DeleteAPIKey(id string) Call[api.DeletedByID] {
 }
 
 func DeleteDomain(domain string) Call[api.DeletedDomain] {
-	return to[api.DeletedDomain]("DELETE", "v1", "domains", domain).confirmed()
+	return to[api.DeletedDomain]("DELETE", "v1", "domains", domain).confirmed().Once("")
 }
 
 func DeleteDraft(email string, id string) Call[api.DeletedByID] {
@@ -272,8 +273,28 @@ func GetAccountByID(id string) Call[account.Account] {
 	return to[account.Account]("GET", "admin", "v1", "accounts", id)
 }
 
+type GetAccountMetricsParams struct {
+	Start   string `query:"start"`
+	End     string `query:"end"`
+	Bucket  string `query:"bucket"`
+	GroupBy string `query:"group_by"`
+}
+
+func GetAccountMetrics(params GetAccountMetricsParams) Call[figures.AccountMetrics] {
+	return to[figures.AccountMetrics]("GET", "v1", "metrics").where(params)
+}
+
 func GetAgent(email string) Call[agent.Agent] {
 	return to[agent.Agent]("GET", "v1", "agents", email)
+}
+
+type GetAgentMetricsParams struct {
+	Start string `query:"start"`
+	End   string `query:"end"`
+}
+
+func GetAgentMetrics(email string, params GetAgentMetricsParams) Call[figures.AgentMetrics] {
+	return to[figures.AgentMetrics]("GET", "v1", "agents", email, "metrics").where(params)
 }
 
 func GetAgentProtection(email string) Call[protection.Protection] {
