@@ -19,7 +19,7 @@ type metricsCommand struct {
 	ByAgent bool     `help:"Add a row for each of the account's agents."`
 }
 
-func (c *metricsCommand) address(ctx context.Context, s *session) (string, error) {
+func (c metricsCommand) address(ctx context.Context, s *session) (string, error) {
 	if c.Agent != "" {
 		return s.agentAddress(ctx, c.Agent)
 	}
@@ -27,7 +27,7 @@ func (c *metricsCommand) address(ctx context.Context, s *session) (string, error
 	return overview.AgentEmail, err
 }
 
-func (c *metricsCommand) Run(ctx context.Context, s *session) error {
+func (c metricsCommand) Run(ctx context.Context, s *session) error {
 	start, end := c.Since.formatAsPast(), c.Until.formatAsPast()
 	if s.agent == "" {
 		params := call.GetAccountMetricsParams{Start: start, End: end, Bucket: when(c.ByDay, "day"), GroupBy: when(c.ByAgent, "agent")}
