@@ -40,8 +40,9 @@ func TestThroughMCPNoKeyApprovesWhatItSent(t *testing.T) {
 				held = J{"message_id": sent.Is("status", "pending_review").Str("message_id")}
 				box.refuses("forbidden", "approve_review", held).Has("error.message", "what it sent")
 			}
-			supervisor.refuses("forbidden", "approve_review", rig.Plus(J{"bcc": []string{"foe@outside.test"}}, held)).Has("error.message", "add a recipient")
-			supervisor.call("approve_review", rig.Plus(J{"to": []string{"Reader <READER@outside.test>"}, "text": "Better."}, held))
+			supervisor.refuses("invalid_request", "approve_review", rig.Plus(J{"text": "My own words."}, held))
+			supervisor.call("approve_review", held)
+			box.refuses("forbidden", "update_protection", as(J{"outbound_gate_policy": "open"})).Has("error.message", "the outbound gate")
 			box.refuses("forbidden", "update_protection", as(J{"holds_on_expiry": "approve", "holds_ttl_seconds": 0}))
 		}
 		g.Relay.Await(3)
@@ -63,6 +64,15 @@ func TestThroughMCPNoKeyApprovesWhatItSent(t *testing.T) {
 		box.try("delete_message", rig.Plus(J{"confirm": "DELETE"}, own))
 		box.try("restore_message", own)
 		box.try("reschedule_message", own).Want(400)
+
+		// Nor does mail leave by way of a new agent, while all the others have a gate.
+		box.refuses("forbidden", "delete_agent", as(J{"confirm": "DELETE", "permanent": true}))
+		fresh := J{"email": box.call("create_agent", nil).Str("email")}
+		box.call("send_message", rig.Plus(fresh, rig.Note())).Is("status", "pending_review")
+		agent.Account.NewAgent()
+		fresh = J{"email": box.call("create_agent", nil).Str("email")}
+		box.call("get_protection", fresh).Is("outbound.gate.policy", "open")
+		box.call("delete_agent", rig.Plus(fresh, J{"confirm": "DELETE", "permanent": true}))
 
 		// An earlier version did not record who sent a hold.
 		old := agent.WithOwnKey().Queue(rig.Note())

@@ -151,7 +151,7 @@ func checkConsentPage(t *testing.T, g *Gateway, app oauthApp) {
 	wantEqual(t, "grants", g.Count(`SELECT COUNT(*) FROM oauth_grants`), 0)
 }
 
-func TestOAuthCodesAndRefreshTokensWorkOnce(t *testing.T) {
+func TestOAuthCodesWorkOnceAndRefreshTokensRotate(t *testing.T) {
 	each(t, withOAuth(), func(t *testing.T, g *Gateway) {
 		app := newOAuthApp(g, signInToConsole(g, g.NewAgent(nil).Key), nil)
 		stranger, code := newOAuthApp(g, nil, nil), app.code()
@@ -190,18 +190,22 @@ func TestOAuthCodesAndRefreshTokensWorkOnce(t *testing.T) {
 		app.refresh(overtaken).Want(200).Is("refresh_token", tokens.Str("refresh_token"))
 		wantEqual(t, "access tokens kept", g.Count(`SELECT COUNT(*) FROM oauth_access_tokens`), 10)
 		app.use(tokens).Want(200)
-		app.refresh(first).Want(400).Has("error_description", "used before")
+
+		// Processes that share the grant go on with whatever they last got, until one comes back after more than a week.
+		code = app.code()
+		idle, busy := app.connect(), app.connect()
+		g.Advance(3 * time.Hour)
+		app.redeem(code).Want(400).Is("error", "invalid_grant")
+		for _, held := range rig.Together(12, func(int) Response { return app.refresh(first) }) {
+			app.use(held.Want(200)).Want(200)
+		}
+		g.Advance(5 * day)
+		tokens = app.refresh(tokens).Want(200)
+		g.Advance(3 * day)
+		tokens = app.refresh(tokens).Want(200)
+		app.refresh(first).Want(400).Has("error_description", "over a week ago")
 		app.use(tokens).Want(401)
 		app.refresh(tokens).Want(400)
-
-		// Past the grace, even the token that was replaced last is taken as stolen.
-		first, code = app.connect(), app.code()
-		idle, busy := app.connect(), app.connect()
-		tokens = app.refresh(first).Want(200)
-		g.Advance(6 * time.Minute)
-		app.refresh(first).Want(400).Has("error_description", "used before")
-		app.use(tokens).Want(401)
-		app.redeem(code).Want(400).Is("error", "invalid_grant")
 
 		g.Advance(time.Hour)
 		app.use(busy).Want(401).Has("error.message", "expired")

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,7 +22,10 @@ type sdk struct {
 	desk, helpers     string
 }
 
+const asyncio = "Python 3.11 with asyncio"
+
 var sdks = map[string]sdk{
+	asyncio: {[]string{"python3", "-B"}, []string{"-c", "from typing import Unpack"}, "../sdk/python/examples/desk_async.py", ""},
 	"Python 3.11": {
 		[]string{"python3", "-B"}, []string{"-c", "from typing import Unpack"},
 		"../sdk/python/examples/desk.py", "../sdk/python/tests/helpers.py",
@@ -32,20 +36,27 @@ var sdks = map[string]sdk{
 	},
 }
 
-// eachSDK runs a test in both languages. A client cannot tell the databases apart, so one is enough.
-func eachSDK(t *testing.T, test func(*testing.T, *Gateway, sdk)) {
+// eachSDK runs a test with each client but those excepted. A client cannot tell the databases apart, so one is enough.
+func eachSDK(t *testing.T, test func(*testing.T, *Gateway, sdk), except ...string) {
 	t.Parallel()
 	for name, s := range sdks {
+		if slices.Contains(except, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if s.command(nil, s.isRecent...).Run() != nil {
-				rig.Missing(t, name)
-			}
-			g := rig.OnSQLite(t, withLocalWebhooks)
-			g.SetClock(midMonth)
-			test(t, g, s)
+			test(t, s.gateway(t), s)
 		})
 	}
+}
+
+func (s sdk) gateway(t *testing.T) *Gateway {
+	if s.command(nil, s.isRecent...).Run() != nil {
+		rig.Missing(t, "a recent "+s.runtime[0])
+	}
+	g := rig.OnSQLite(t, withLocalWebhooks)
+	g.SetClock(midMonth)
+	return g
 }
 
 func (s sdk) command(env []string, args ...string) *exec.Cmd {
@@ -75,7 +86,7 @@ func TestSDKDesksAnswerOnceAcrossARestart(t *testing.T) {
 		agent.Receive(mail("Help!", "Subject: Lost password"))
 		agent.Receive(mail("I am away.", "Subject: Away", "Auto-Submitted: auto-replied"))
 		// The answers to the first claim and to the first reply are lost.
-		const script = "lost,pass,lost"
+		const script = "lost,pass,pass,lost"
 		first := start(script)
 		rig.Eventually(t, "all mail is finished", allDone)
 
@@ -100,7 +111,7 @@ func TestSDKDesksAnswerOnceAcrossARestart(t *testing.T) {
 	})
 }
 
-func TestSDKDesksAnswerNoProgram(t *testing.T) {
+func TestSDKDesksAnswerNoProgramAndHandOver(t *testing.T) {
 	eachSDK(t, func(t *testing.T, g *Gateway, s sdk) {
 		account := g.NewAccount(nil)
 		desk, other := account.NewAgent(), account.NewAgent()
@@ -117,6 +128,16 @@ func TestSDKDesksAnswerNoProgram(t *testing.T) {
 		wantContains(t, repliesBySubject(g, 1)["Re: Question"], "Auto-Submitted: auto-replied")
 		passedOver(desk).Is("items.*.subject", []string{"Receipt", "Bulk", "News"})
 		account.Uses("messages_day", 3)
+
+		// One thread is handed over with a word to its sender, and one that goes on without any.
+		desk.Receive(mail("It broke.", "Subject: Refund"))
+		desk.Receive(mail("That did not help.", "Subject: Re: Question", "In-Reply-To: <receipt@sender.test>"))
+		handed := func() Response { return account.Get("/v1/handovers").Want(200) }
+		rig.Eventually(t, "both threads are a person's", func() bool { return handed().Len("items") == 2 })
+		wantContains(t, string(handed().Body), "Wants a refund.", "My answer did not help.")
+		wantContains(t, repliesBySubject(g, 2)["Re: Refund"], "A colleague will write")
+		desk.List("handler=person&subject_contains=Refund").Is("items.*.answered", []bool{false})
+		desk.Get(desk.Path+"/claims").Is("claimed", 0)
 	})
 }
 
@@ -138,12 +159,15 @@ func TestSDKHelpers(t *testing.T) {
 			desk.Receive(mail("Hello.", "Subject: "+subject))
 		}
 
-		env = append(env, "PROXY="+proxy.URL, "READER="+reader.Email, "CAPPED="+capped.Email, "DESK="+desk.Email)
+		office := account.NewAgent()
+		office.Receive(invitationFor(office.Email))
+
+		env = append(env, "OFFICE="+office.Email, "PROXY="+proxy.URL, "READER="+reader.Email, "CAPPED="+capped.Email, "DESK="+desk.Email)
 		log := launch(t, s.command(append(env, shellOf(account.Client).env...), s.helpers)).exits(0).stderr.String()
 		wantContains(t, log, "the handler failed", "limit_exceeded")
 		wantLacks(t, log, "claim_lost", account.Key)
 
-		for script, want := range map[string]int{"lost,busy": 3, "cut,html": 3, "lost": 1, "html": 1, "later": 1, "moved": 1, "pass": 1} {
+		for script, want := range map[string]int{"lost,busy": 3, "cut,html": 3, "lost": 1, "html": 1, "later": 1, "moved": 1, "pass": 1, "tagged": 1, "html,tagged": 1} {
 			wantEqual(t, "the number of requests to "+script, len(proxy.seen(script)), want)
 		}
 		sends := proxy.seen("lost,busy")
@@ -151,15 +175,15 @@ func TestSDKHelpers(t *testing.T) {
 		// A slow machine can only lengthen this gap. Without Retry-After it would be a second at most.
 		wantEqual(t, "whether Retry-After was obeyed", sends[2].at.Sub(sends[1].at) > 1900*time.Millisecond, true)
 
-		replies := repliesBySubject(g, 7)
+		replies := repliesBySubject(g, 8)
 		wantContains(t, replies["Re: news"], "auto-submitted: no")
 		desk.List("read_status=all&labels=claim:passed-over").Is("items.*.subject", []string{"away"})
 		for subject, text := range map[string]string{"capped": "attempt 1", "fails": "attempt 2", "lost": "attempt 2", "slow": "attempt 1", "last": "attempt 1"} {
 			wantContains(t, replies["Re: "+subject], text)
 		}
 		desk.List("").Is("items.*.subject", []string{"left"})
-		account.Uses("messages_day", 7)
-	})
+		account.Uses("messages_day", 8)
+	}, asyncio)
 }
 
 // signedWebhookCall returns, as environment variables, the call that a webhook gets for an incoming

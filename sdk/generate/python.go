@@ -41,18 +41,18 @@ func pythonType(s *huma.Schema, prefix string) string {
 }
 
 func pythonTypes(m *model) string {
-	var out, unions source
+	var out, aliases source
 	out.line("# %s\n\"\"\"The shapes of requests, answers and events. Times are RFC 3339 strings.\"\"\"\n", notice)
 	out.line("from __future__ import annotations\n\nfrom typing import Any, Literal, NotRequired, TypeAlias, TypedDict")
 	for _, name := range sortedKeys(m.schemas) {
-		if s := m.schemas[name]; len(s.OneOf) > 0 {
-			unions.line("%s: TypeAlias = %s", name, pythonType(s, ""))
+		if s := m.schemas[name]; isAlias(s) {
+			aliases.line("%s: TypeAlias = %s", name, pythonType(s, ""))
 		} else {
 			writeTypedDict(&out, name, s)
 		}
 	}
-	// A union is evaluated when the module loads, so it must follow its members.
-	return out.String() + "\n\n" + unions.String()
+	// An alias is evaluated when the module loads, so it must follow its members.
+	return out.String() + "\n\n" + aliases.String()
 }
 
 func writeTypedDict(out *source, name string, s *huma.Schema) {
@@ -101,8 +101,15 @@ func pythonErrors(m *model) string {
 
 func pythonOperations(m *model) string {
 	var out source
-	out.line("# %s\n\nfrom typing import Unpack, cast\n\nfrom . import types\nfrom ._transport import Route, Transport\n\n", notice)
-	out.line("class Client(Transport):\n    \"\"\"A method for each operation of /v1. One client can serve many threads.\"\"\"")
+	out.line("# %s\n\nfrom typing import Unpack, cast\n\nfrom . import types\nfrom ._transport import AsyncTransport, Route, Transport", notice)
+	out.line("\n\nclass Client(Transport):\n    \"\"\"A method for each operation of /v1. One client can serve many threads.\"\"\"")
+	writePythonMethods(&out, m, "def", "self._call")
+	out.line("\n\nclass AsyncClient(AsyncTransport):\n    \"\"\"A coroutine for each operation of /v1. One client can serve many tasks, and needs no closing.\"\"\"")
+	writePythonMethods(&out, m, "async def", "await self._call")
+	return out.String()
+}
+
+func writePythonMethods(out *source, m *model, define, call string) {
 	for _, op := range m.operations {
 		signature, params := "self", "{}"
 		for _, p := range op.pathParams {
@@ -117,14 +124,13 @@ func pythonOperations(m *model) string {
 		if len(op.query) > 0 {
 			route += ", query=[" + join(op.query, ", ", literal) + "]"
 		}
-		for _, trait := range op.traits() {
+		for _, trait := range append(op.traits(), op.etagTraits()...) {
 			route += ", " + trait + "=True"
 		}
 		result := pythonType(op.result, "types.")
-		out.line("\n    def %s(%s) -> %s:", strings.ToLower(wordStart.ReplaceAllString(op.OperationID, "_$0")), signature, result)
+		out.line("\n    %s %s(%s) -> %s:", define, strings.ToLower(wordStart.ReplaceAllString(op.OperationID, "_$0")), signature, result)
 		out.line(`        ""%q""`, op.Summary+".")
 		out.line("        route = Route(%s)", route)
-		out.line("        return cast(%q, self._call(route, [%s], %s))", result, op.pathNames(), params)
+		out.line("        return cast(%q, %s(route, [%s], %s))", result, call, op.pathNames(), params)
 	}
-	return out.String()
 }

@@ -70,8 +70,14 @@ func typeScriptDeclarations(m *model) string {
 	return out.String()
 }
 
+// isAlias reports whether a named schema is a choice, a map, a list or a scalar, and so has no fields to declare.
+func isAlias(s *huma.Schema) bool {
+	isMap := len(s.Properties) == 0 && (valuesOf(s) != nil || s.AdditionalProperties == true)
+	return len(choicesOf(s)) > 0 || s.Type != huma.TypeObject || isMap
+}
+
 func writeInterface(out *source, name string, s *huma.Schema) {
-	if len(s.OneOf) > 0 {
+	if isAlias(s) {
 		out.line("\nexport type %s = %s;", name, typeScriptType(s))
 		return
 	}
@@ -95,7 +101,7 @@ func javaScriptOperations(m *model) string {
 		if len(op.query) > 0 {
 			route += ", query: [" + join(op.query, ", ", literal) + "]"
 		}
-		for _, trait := range op.traits() {
+		for _, trait := range append(op.traits(), op.etagTraits()...) {
 			route += ", " + trait + ": true"
 		}
 		signature, params := op.pathNames(), "{}"

@@ -17,7 +17,7 @@ var ErrNotice = errors.New("the message is, or refers to, a review notice")
 func NoticeMark(sealer *seal.Sealer) string { return sealer.MAC("notice", "")[:20] }
 
 // approvalToken finds the token of a notice's link, also where a mail scanner has wrapped that in a link of its own.
-var approvalToken = regexp.MustCompile(`approve(?:\?t=|%3[Ff]t%3[Dd])([0-9a-f]+\.\d+\.\w+\.\w+)`)
+var approvalToken = regexp.MustCompile(`approve(?:\?t=|%3[Ff]t%3[Dd])([0-9a-f]+\.\d+\.\w+\.\w+(?:\.\d+)?)`)
 
 // holdsNotice reports whether a message cites a notice of ours, or has a link that was copied from one.
 func (s *Service) holdsNotice(raw []byte, mail *parse.Mail) bool {

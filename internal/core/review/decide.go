@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
+	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/accounts/protection"
 	"github.com/postmeter/postmeter/internal/core/inbound"
@@ -60,10 +61,10 @@ func requirePending(m *message.Message) error {
 	return nil
 }
 
-// requireDecidable refuses a person's decision on a hold that has ended, or whose account is
-// suspended. A link in a notice has no key that could have been refused earlier.
-func requireDecidable(tx *ledger.Tx, h held) error {
-	return cmp.Or(tx.Book.RequireActive(h.AccountID), requirePending(h.Message))
+// requireDecidable refuses a person's decision on a hold that has ended, or whose account is suspended or has
+// another owner. A link in a notice has no key that could have been refused earlier.
+func requireDecidable(ctx context.Context, tx *ledger.Tx, reviewer access.Reviewer, h held) error {
+	return cmp.Or(account.RequireSameOwner(ctx, tx.Tx, reviewer), tx.Book.RequireActive(h.AccountID), requirePending(h.Message))
 }
 
 // Approve releases a held message, with any edits. If a cap refuses it, it stays held.
@@ -96,7 +97,7 @@ func (s *Service) Approve(ctx context.Context, reviewer access.Reviewer, reviewI
 			return err
 		}
 		return key.Do(tx.Now, &result, func() error {
-			if err := requireDecidable(tx, h); err != nil {
+			if err := requireDecidable(ctx, tx, reviewer, h); err != nil {
 				return err
 			}
 			if !h.Hold.ExpiresAt.After(tx.Now) && !h.approvesOnExpiry() {
@@ -165,7 +166,7 @@ func (s *Service) Reject(ctx context.Context, reviewer access.Reviewer, reviewID
 	}
 	reason := strings.TrimSpace(request.Reason)
 	return RejectResult{m.ID, message.Rejected, reason}, s.decide(ctx, m, func(ctx context.Context, tx *ledger.Tx, h held) error {
-		if err := requireDecidable(tx, h); err != nil {
+		if err := requireDecidable(ctx, tx, reviewer, h); err != nil {
 			return err
 		}
 		outbox.Reject(tx, h.Message, message.Rejected, reason)

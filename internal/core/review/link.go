@@ -3,10 +3,13 @@ package review
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
+	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
@@ -24,13 +27,13 @@ const (
 	Reject  Decision = "reject"
 )
 
-// link lets whoever holds it make one decision on one message, until the hold expires.
-func (s *Service) link(decision Decision, m *message.Message) string {
-	return s.PublicURL + "/v1/" + string(decision) + "?t=" + s.token(decision, m)
+// link lets whoever holds it make one decision on one message, until the hold expires or the owner's address changes.
+func (s *Service) link(decision Decision, m *message.Message, mailedTo int64) string {
+	return s.PublicURL + "/v1/" + string(decision) + "?t=" + s.token(decision, m, mailedTo)
 }
 
-func (s *Service) token(decision Decision, m *message.Message) string {
-	return s.Sealer.Token(string(decision), m.AccountID+"."+m.ID, *m.Hold.ExpiresAt)
+func (s *Service) token(decision Decision, m *message.Message, mailedTo int64) string {
+	return s.Sealer.Token(string(decision), fmt.Sprintf("%s.%s.%d", m.AccountID, m.ID, mailedTo), *m.Hold.ExpiresAt)
 }
 
 // Linked is what a link in a notice leads to.
@@ -54,8 +57,13 @@ func (s *Service) follow(ctx context.Context, decision Decision, token string) (
 	if err != nil {
 		return access.Reviewer{}, nil, err
 	}
-	accountID, reviewID, _ := strings.Cut(subject, ".")
-	reviewer := access.NoticeReader(ctx, accountID)
+	accountID, rest, _ := strings.Cut(subject, ".")
+	reviewID, version, _ := strings.Cut(rest, ".")
+	mailedTo, _ := strconv.ParseInt(version, 10, 64) // A link of format 2 has none, which is 0.
+	reviewer := access.NoticeReader(ctx, accountID, mailedTo)
+	if err := account.RequireSameOwner(ctx, s.DB, reviewer); err != nil {
+		return reviewer, nil, err
+	}
 	m, err := s.find(ctx, reviewer, reviewID)
 	if err != nil || !m.IsHeld() {
 		return reviewer, m, err
@@ -69,7 +77,7 @@ func (s *Service) follow(ctx context.Context, decision Decision, token string) (
 
 // ShowByLink returns what a link leads to. It changes nothing.
 func (s *Service) ShowByLink(ctx context.Context, decision Decision, token string) (Linked, error) {
-	_, m, err := s.follow(ctx, decision, token)
+	reviewer, m, err := s.follow(ctx, decision, token)
 	if err != nil {
 		return Linked{}, err
 	}
@@ -78,8 +86,9 @@ func (s *Service) ShowByLink(ctx context.Context, decision Decision, token strin
 	}
 	detail, err := s.detail(ctx, m)
 	stakes, stakesErr := stakesOf(ctx, s.DB, m)
+	mailedTo, _ := reviewer.MailedTo()
 	// Whoever may approve may reject too, but not the other way round.
-	return Linked{State: m.State(), Message: &detail, RejectToken: s.token(Reject, m), Stakes: stakes}, cmp.Or(err, stakesErr)
+	return Linked{State: m.State(), Message: &detail, RejectToken: s.token(Reject, m, mailedTo), Stakes: stakes}, cmp.Or(err, stakesErr)
 }
 
 // OpenAttachmentByLink returns a reader of a file of a message that is still held. The caller must close it.
@@ -107,7 +116,7 @@ func (s *Service) DecideByLink(ctx context.Context, decision Decision, token str
 	}
 	decided := err == nil
 	if decided || fault.MessageNotPending.Is(err) {
-		_, m, err = s.follow(ctx, decision, token)
+		m, err = s.find(ctx, reviewer, m.ID)
 	}
 	if err != nil {
 		return Linked{}, err

@@ -30,11 +30,10 @@ var isToBeTold = `NOT withheld AND ` + db.ExistsByIndex(`holds WHERE holds.messa
 
 // notice is one mail to an owner about the holds up to a time.
 type notice struct {
-	owner     string
-	confirmed bool // whether the owner's address may be sent the account's words
-	upTo      time.Time
-	holds     []*message.Message
-	count     int
+	owner account.Contact
+	upTo  time.Time
+	holds []*message.Message
+	count int
 }
 
 // Notify tells a batch of owners of their new holds. The mail costs no units and is not stored.
@@ -52,13 +51,13 @@ func (s *Service) Notify(ctx context.Context) (more bool, err error) {
 
 func (s *Service) notify(ctx context.Context, accountID string) error {
 	n, err := s.takeTurn(ctx, accountID)
-	if err != nil || n.owner == "" {
+	if err != nil || n.owner.Email == "" {
 		return err
 	}
 	// An owner whose address is confirmed later is told then: see TellAgain.
-	if n.count > 0 && n.confirmed {
+	if n.count > 0 && n.owner.Confirmed {
 		subject, text := s.compose(n)
-		switch err := s.WriteToOwner(ctx, n.owner, subject, text); {
+		switch err := s.WriteToOwner(ctx, n.owner.Email, subject, text); {
 		case errors.Is(err, account.ErrNotNow):
 			return nil // it stays for the next turn
 		case errors.Is(err, account.ErrUnreachable):
@@ -74,10 +73,10 @@ func (s *Service) notify(ctx context.Context, accountID string) error {
 func (s *Service) takeTurn(ctx context.Context, accountID string) (n notice, err error) {
 	err = s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) error {
 		owner, err := account.ReserveNotice(ctx, tx, accountID, noticeInterval)
-		n = notice{owner: owner.Email, confirmed: owner.Confirmed, upTo: tx.Now}
+		n = notice{owner: owner, upTo: tx.Now}
 		return err
 	})
-	if err != nil || n.owner == "" {
+	if err != nil || n.owner.Email == "" {
 		return n, err
 	}
 	// The subquery keeps the planner from reading the holds of which the owner knows already.
@@ -106,7 +105,8 @@ func (s *Service) compose(n notice) (subject, body string) {
 		}
 		// The subject is a stranger's or a model's words, so it stays inside quotes on one line.
 		fmt.Fprintf(&text, "\n%s\nSubject: %.200q\nHeld because: %s\nExpires: %s\nApprove: %s\nReject: %s\n", route, m.Subject,
-			m.Review.Hold.Summary, m.Hold.ExpiresAt.Format("2 Jan 2006 15:04 UTC"), s.link(Approve, m), s.link(Reject, m))
+			m.Review.Hold.Summary, m.Hold.ExpiresAt.Format("2 Jan 2006 15:04 UTC"),
+			s.link(Approve, m, n.owner.Version), s.link(Reject, m, n.owner.Version))
 	}
 	if rest := n.count - len(n.holds); rest > 0 {
 		fmt.Fprintf(&text, "\nAnother %d are in the console: %s/\n", rest, s.PublicURL)

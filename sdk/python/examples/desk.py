@@ -6,13 +6,18 @@ import threading
 
 import postmeter
 
+client, agent = postmeter.Client(), sys.argv[1]
+
 
 def answer(claim: postmeter.types.Claim) -> postmeter.Reply:
-    if "password" in claim["message"]["subject"].lower():
-        return {"text": "Choose 'Forgot password' on the sign-in page."}
-    return {"text": "Thank you. We will write again within a day."}
+    thread = client.get_thread(agent, claim["message"]["thread_id"])
+    if any(message["direction"] == "outbound" for message in thread["messages"]):
+        return {"hand_over": {"note": "My answer did not help."}}
+    if "refund" in thread["subject"].lower():
+        return {"text": "A colleague will write to you.", "hand_over": {"note": "Wants a refund."}, "keep_waiting": True}
+    return {"text": "Have you tried 'Forgot password' on the sign-in page?"}
 
 
 stop = threading.Event()
 signal.signal(signal.SIGTERM, lambda _signal, _frame: stop.set())
-postmeter.work(postmeter.Client(), sys.argv[1], answer, stop=stop)
+postmeter.work(client, agent, answer, stop=stop)

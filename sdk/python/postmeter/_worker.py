@@ -1,150 +1,144 @@
-"""The loop that claims each message, and finishes or releases it."""
+"""A worker's decisions: it claims each message, and finishes or releases it. `work` and `work_async` supply the waiting."""
 
 import logging
-import threading
 import uuid
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TypeAlias, Unpack
+from typing import TypeAlias
 
 from . import types
+from ._blocking import result_of
 from ._error import APIError, NoAnswerError, is_temporary
-from ._operations import Client
+from ._operations import AsyncClient, Client
 from .errors import LimitExceededError
 
-# A poll is never abandoned, since that could strand a claim. So its length bounds the time to stop.
-POLL_SECONDS = 5
+LEASE_SECONDS = 60
 OUTAGE_PAUSE_SECONDS = 1
 PASSED_OVER_LABEL = "claim:passed-over"
 
 Reply: TypeAlias = types.ReplyToMessageParams
+Handler: TypeAlias = Callable[[types.Claim], Reply | None | Awaitable[Reply | None]]
+Pause: TypeAlias = Callable[[float], Awaitable[bool]]
+"""Waits some seconds, and returns False if it was cut short."""
 
 log = logging.getLogger("postmeter")
 
 
-def work(
-    client: Client,
-    email: str,
-    handler: Callable[[types.Claim], Reply | None],
-    /,
-    *,
-    stop: threading.Event | None = None,
-    retry_seconds: int = 60,
-    include_automated: bool = False,
-    **params: Unpack[types.ClaimMessageParams],
-) -> None:
-    """Gives the agent's messages to the handler, one at a time, until `stop` is set.
+class UnusableHandler(TypeError):
+    """The handler would fail on every message, so the worker ends instead of using up their attempts."""
 
-    The handler returns a reply, or None to finish without one. If it raises, the message comes back
-    after `retry_seconds`. An outage is waited out; a refusal to claim, such as of a revoked key, is raised.
 
-    As RFC 3834 asks, replies say that a program wrote them, and mail from programs and lists is not answered.
-    That mail gets the label claim:passed-over. With `include_automated` it goes to the handler instead.
-    """
-    if "idempotency_key" in params:
-        raise TypeError("a worker makes its own idempotency keys")
-    stop = stop or threading.Event()
-    params.setdefault("wait", POLL_SECONDS)
-    params.setdefault("raw", False)
-    lease_seconds = params.setdefault("lease_seconds", 60)
-    while not stop.is_set():
+@dataclass
+class Worker(ABC):
+    client: Client | AsyncClient
+    email: str
+    handler: Handler
+    retry_seconds: int
+    include_automated: bool
+    params: types.ClaimMessageParams
+
+    def __post_init__(self) -> None:
+        if "idempotency_key" in self.params:
+            raise TypeError("a worker makes its own idempotency keys")
+        if not callable(self.handler):
+            raise TypeError("pass the handler itself, without calling it")
+        self.params.setdefault("raw", False)
+        self.lease_seconds = self.params.setdefault("lease_seconds", LEASE_SECONDS)
+
+    @abstractmethod
+    async def pause(self, seconds: float) -> bool:
+        """Is a Pause that the worker's stop cuts short."""
+
+    @abstractmethod
+    async def handle(self, claim: types.Claim) -> Reply | None:
+        """Calls the handler."""
+
+    @abstractmethod
+    def extending(self, claim: types.Claim) -> AbstractContextManager[None]:
+        """Runs keep_extending in the background."""
+
+    async def claim(self, idempotency_key: str) -> types.Claim | None:
+        params = self.params.copy()
+        params["idempotency_key"] = idempotency_key
+        return await result_of(self.client.claim_message(self.email, **params))
+
+    async def poll(self, idempotency_key: str) -> types.Claim | None:
         try:
-            claim = client.claim_message(email, **params)
+            return await self.claim(idempotency_key)
         except (APIError, NoAnswerError) as error:
             if not is_temporary(error):
                 raise
             log.warning("cannot claim, and will try again: %s", error)
-            stop.wait(OUTAGE_PAUSE_SECONDS)
-            continue
-        if claim:
-            _Job(client, email, claim, stop, lease_seconds, retry_seconds, include_automated).run(handler)
+        await self.pause(OUTAGE_PAUSE_SECONDS)
+        return None
 
-
-def _has_code(error: Exception, code: str) -> bool:
-    return isinstance(error, APIError) and error.code == code
-
-
-def _marked(headers: dict[str, str]) -> dict[str, str]:
-    """Adds the field that keeps other programs from answering (RFC 3834 section 5), unless the handler set it."""
-    if any(name.strip().lower() == "auto-submitted" for name in headers):
-        return headers
-    return {**headers, "Auto-Submitted": "auto-replied"}
-
-
-@dataclass
-class _Job:
-    client: Client
-    email: str
-    claim: types.Claim
-    stop: threading.Event
-    lease_seconds: int
-    retry_seconds: int
-    include_automated: bool
-
-    def run(self, handler: Callable[[types.Claim], Reply | None]) -> None:
+    async def run(self, claim: types.Claim) -> None:
         try:
-            with self.extending():
-                if self.claim["message"]["automated"] and not self.include_automated:
-                    self.finish(None, passed_over=True)
-                else:
-                    self.finish(handler(self.claim))
-        except Exception as error:
-            if _has_code(error, "claim_lost"):
-                log.info("%s was left to somebody else", self.claim["message"]["id"])
-                return
-            log.exception("attempt %d at %s failed", self.claim["attempt"], self.claim["message"]["id"])
-            self.release(self.retry_seconds)
+            await self.attempt(claim)
         except BaseException:
-            self.release(0)
+            await self.abandon(claim)
             raise
 
-    @contextmanager
-    def extending(self) -> Generator[None, None, None]:
-        done = threading.Event()
+    async def abandon(self, claim: types.Claim) -> None:
+        """Gives a message back as the worker ends."""
+        await self.release(claim, 0)
 
-        def extend() -> None:
-            while not done.wait(self.lease_seconds / 3):
-                try:
-                    self.client.extend_claim(self.email, self.claim["id"], lease_seconds=self.lease_seconds)
-                except (APIError, NoAnswerError) as error:
-                    if _has_code(error, "claim_lost"):
-                        return
-                    log.warning("cannot extend %s: %s", self.claim["id"], error)
-
-        threading.Thread(target=extend, daemon=True).start()
+    async def attempt(self, claim: types.Claim) -> None:
         try:
-            yield
-        finally:
-            done.set()
+            with self.extending(claim):
+                if claim["message"]["automated"] and not self.include_automated:
+                    await self.finish(claim, None, passed_over=True)
+                else:
+                    await self.finish(claim, await self.handle(claim))
+        except UnusableHandler:
+            raise
+        except Exception as error:
+            if _has_code(error, "claim_lost", "thread_handed_over"):
+                log.info("%s was left to somebody else", claim["message"]["id"])
+                return
+            log.exception("attempt %d at %s failed", claim["attempt"], claim["message"]["id"])
+            await self.release(claim, self.retry_seconds)
 
-    def finish(self, reply: Reply | None, passed_over: bool = False) -> None:
+    async def extend(self, claim: types.Claim) -> None:
+        await result_of(self.client.extend_claim(self.email, claim["id"], lease_seconds=self.lease_seconds))
+
+    async def keep_extending(self, claim: types.Claim, pause: Pause) -> None:
+        while await pause(self.lease_seconds / 3):
+            try:
+                await self.extend(claim)
+            except (APIError, NoAnswerError) as error:
+                if _has_code(error, "claim_lost"):
+                    return
+                log.warning("cannot extend %s: %s", claim["id"], error)
+
+    async def finish(self, claim: types.Claim, answer: Reply | None, passed_over: bool = False) -> None:
         """Keeps the claim through an outage or a spent cap, so that neither uses up the message's attempts."""
-        if reply is not None:
-            reply = reply.copy()
-            reply["claim_id"] = self.claim["id"]
-            reply["keep_waiting"] = False
-            reply["headers"] = _marked(reply.get("headers") or {})
-            reply.setdefault("idempotency_key", str(uuid.uuid4()))
+        reply, hand_over = _reply_to_send(claim, answer), answer.get("hand_over") if answer else None
+        message = claim["message"]
         while True:
             try:
-                if passed_over:
-                    self.client.update_message(self.email, self.claim["message"]["id"], add_labels=[PASSED_OVER_LABEL])
-                if reply is None:
-                    self.client.complete_claim(self.email, self.claim["id"])
+                if reply is not None:
+                    await result_of(self.client.reply_to_message(self.email, message["id"], **reply))
+                elif hand_over is not None:
+                    await self.extend(claim)  # This fails if the claim is lost, as when a person has answered meanwhile.
+                    await result_of(self.client.update_thread(self.email, message["thread_id"], handler="person", **hand_over))
                 else:
-                    self.client.reply_to_message(self.email, self.claim["message"]["id"], **reply)
+                    if passed_over:
+                        await result_of(self.client.update_message(self.email, message["id"], add_labels=[PASSED_OVER_LABEL]))
+                    await result_of(self.client.complete_claim(self.email, claim["id"]))
                 return
             except (APIError, NoAnswerError) as error:
                 if _has_code(error, "reply_to_automated"):
                     reply, passed_over = None, True
                     continue
-                pause = self.pause_after(error)
-                if pause is None:
+                seconds = self.pause_after(error)
+                if seconds is None:
                     raise
-                log.warning("cannot finish %s yet: %s", self.claim["message"]["id"], error)
-                if self.stop.wait(pause):
-                    self.release(0)
+                log.warning("cannot finish %s yet: %s", message["id"], error)
+                if not await self.pause(seconds):
+                    await self.abandon(claim)
                     return
 
     def pause_after(self, error: APIError | NoAnswerError) -> int | None:
@@ -154,9 +148,36 @@ class _Job:
             return None
         return isinstance(error, APIError) and error.retry_after or OUTAGE_PAUSE_SECONDS
 
-    def release(self, delay_seconds: int) -> None:
+    async def release(self, claim: types.Claim, delay_seconds: int) -> None:
         try:
-            self.client.release_claim(self.email, self.claim["id"], delay_seconds=delay_seconds)
+            await result_of(self.client.release_claim(self.email, claim["id"], delay_seconds=delay_seconds))
         except (APIError, NoAnswerError) as error:
             if not _has_code(error, "claim_lost"):
-                log.warning("cannot release %s, which will lapse instead: %s", self.claim["id"], error)
+                log.warning("cannot release %s, which will lapse instead: %s", claim["id"], error)
+
+
+def _has_code(error: Exception, *codes: str) -> bool:
+    return isinstance(error, APIError) and error.code in codes
+
+
+def _reply_to_send(claim: types.Claim, answer: Reply | None) -> Reply | None:
+    """Completes a handler's answer. It returns None for one that only hands the thread over."""
+    if answer is None:
+        return None
+    hands_over = answer.get("hand_over") is not None
+    if hands_over and not (answer.get("text") or answer.get("html") or answer.get("attachments")):
+        return None
+    reply = answer.copy()
+    reply["claim_id"] = claim["id"]
+    # Only a person can take over a message that keeps waiting. Otherwise the worker would get it again.
+    reply["keep_waiting"] = hands_over and answer.get("keep_waiting", False)
+    reply["headers"] = _marked(answer.get("headers") or {})
+    reply.setdefault("idempotency_key", str(uuid.uuid4()))
+    return reply
+
+
+def _marked(headers: dict[str, str]) -> dict[str, str]:
+    """Adds the field that keeps other programs from answering (RFC 3834 section 5), unless the handler set it."""
+    if any(name.strip().lower() == "auto-submitted" for name in headers):
+        return headers
+    return {**headers, "Auto-Submitted": "auto-replied"}

@@ -8,6 +8,7 @@ from typing import TypeVar, Unpack
 
 import postmeter
 from postmeter import APIError, NoAnswerError, SignatureError, types
+from postmeter._transport import Route
 
 Raised = TypeVar("Raised", bound=Exception)
 
@@ -39,6 +40,37 @@ def check_retries() -> None:
     assert capped.request_id and capped.details and capped.details["limit"] == 0
     raises(ValueError, lambda: client.delete_message(READER, ".."))
     assert raises(APIError, lambda: client.get_message(READER, "a/b?c")).message == "no such message"
+
+
+def check_etags() -> None:
+    metadata = {"tier": "gold", "seats": 2.5, "paid": False, "until": None}
+
+    class Conditional(postmeter.Client):
+        def put(self) -> object:
+            route = Route("PUT", "/card", body=True, repeatable=True, conditional=True, tagged=True)
+            return self._call(route, [], {"if_match": '"a"', "metadata": metadata})
+
+    assert Conditional(f"{os.environ['PROXY']}/tagged").put() == {"metadata": metadata, "etag": '"after-a"'}
+    assert raises(APIError, Conditional(f"{os.environ['PROXY']}/html,tagged").put).status == 502
+
+
+def check_office() -> None:
+    office = os.environ["OFFICE"]
+    [found] = postmeter.paginate(client.list_account_messages, q="from:planner.test in:inbox")
+    [thread] = postmeter.paginate(client.list_threads, office)
+    assert client.answer_invitation(office, found["id"], response="accepted")["message_id"]
+    client.create_folder(office, name="Meetings")
+    client.update_messages(office, ids=[found["id"]], folder="Meetings")
+    assert [f["messages"] for f in postmeter.paginate(client.list_folders, office) if f["name"] == "Meetings"] == [1]
+    member = client.create_member(email="colleague@agents.localhost", role="reviewer")
+    client.update_thread(office, thread["id"], assignee=member["email"])
+    assert [h.get("assignee") for h in postmeter.paginate(client.list_handovers)] == [member["email"]]
+    client.delete_member(member["email"])
+    client.update_message(office, found["id"], folder="junk")
+    assert [m.get("junk_reason") for m in client.list_messages(office, folder="junk", read_status="all")["items"]] == ["moved"]
+    client.block_agent_sender(office, address="outside.test")
+    assert client.unblock_agent_sender(office, "outside.test")["deleted"]
+    assert client.erase_address(address="calendar@planner.test")["messages_deleted"] == 1
 
 
 def check_reading() -> None:
@@ -99,6 +131,8 @@ def check_worker() -> None:
 
 
 check_retries()
+check_etags()
+check_office()
 check_reading()
 check_webhook()
 check_worker()

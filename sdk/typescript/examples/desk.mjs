@@ -2,12 +2,18 @@
 
 import { Client, work } from "postmeter";
 
+const client = new Client();
+const agent = process.argv[2];
 const stop = new AbortController();
 process.once("SIGTERM", () => stop.abort());
 
-await work(new Client(), process.argv[2], ({ message }) => {
-  if (/password/i.test(message.subject)) {
-    return { text: "Choose 'Forgot password' on the sign-in page." };
+await work(client, agent, async ({ message }) => {
+  const thread = await client.getThread(agent, message.thread_id);
+  if (thread.messages.some(({ direction }) => direction === "outbound")) {
+    return { hand_over: { note: "My answer did not help." } };
   }
-  return { text: "Thank you. We will write again within a day." };
+  if (/refund/i.test(thread.subject)) {
+    return { text: "A colleague will write to you.", hand_over: { note: "Wants a refund." }, keep_waiting: true };
+  }
+  return { text: "Have you tried 'Forgot password' on the sign-in page?" };
 }, { signal: stop.signal });

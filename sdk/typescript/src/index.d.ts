@@ -57,7 +57,7 @@ export function verifyWebhook(
 
 export type Reply = ReplyToMessageParams;
 
-/** Returns a reply, or nothing to finish without one. */
+/** Returns a reply, or nothing to finish without one. `hand_over`, with a text or alone, gives the thread to a person. */
 export type Handler = (claim: Claim) => Reply | void | Promise<Reply | void>;
 
 export interface WorkOptions extends Omit<ClaimMessageParams, "idempotency_key"> {

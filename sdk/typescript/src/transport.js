@@ -15,6 +15,8 @@ const maxPauseSeconds = 60;
  * @property {boolean} [body]
  * @property {boolean} [keyed] Whether it takes an Idempotency-Key.
  * @property {boolean} [repeatable] Whether it is safe to repeat when its outcome is unknown.
+ * @property {boolean} [conditional] Whether it takes If-Match.
+ * @property {boolean} [tagged] Whether its answer has an ETag.
  */
 
 export class Transport {
@@ -43,11 +45,13 @@ export class Transport {
   async call(route, segments, params = {}, { signal } = {}) {
     const request = this.#request(route, segments, params);
     const timeoutSeconds = this.#timeoutSeconds + (typeof params.wait === "number" ? params.wait : 0);
+    // Repeating a conditional write that took effect would be refused, as if somebody else had written.
+    const repeatable = Boolean(route.keyed || (route.repeatable && !request.headers.has("If-Match")));
     for (let retried = 0; ; retried++) {
       try {
-        return await this.#attempt(request.clone(), timeoutSeconds, signal);
+        return await this.#attempt(route, request.clone(), timeoutSeconds, signal);
       } catch (error) {
-        const pause = pauseAfter(error, route, retried);
+        const pause = pauseAfter(error, repeatable, retried);
         if (pause === undefined || retried >= this.#retries) throw error;
         await sleep(pause * 1000, undefined, { signal });
       }
@@ -67,6 +71,10 @@ export class Transport {
       headers.set("Idempotency-Key", String(fields.idempotency_key || randomUUID()));
       delete fields.idempotency_key;
     }
+    if (route.conditional) {
+      if (fields.if_match !== undefined && fields.if_match !== null) headers.set("If-Match", String(fields.if_match));
+      delete fields.if_match;
+    }
     for (const name of route.query ?? []) {
       if (fields[name] !== undefined && fields[name] !== null) url.searchParams.set(name, String(fields[name]));
       delete fields[name];
@@ -76,11 +84,12 @@ export class Transport {
   }
 
   /**
+   * @param {Route} route
    * @param {Request} request
    * @param {number} timeoutSeconds
    * @param {AbortSignal} [signal]
    */
-  async #attempt(request, timeoutSeconds, signal) {
+  async #attempt(route, request, timeoutSeconds, signal) {
     signal?.throwIfAborted();
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error("timed out"));
@@ -99,7 +108,7 @@ export class Transport {
     }
     if (response.status === 204) return null;
     const answer = parse(text);
-    if (response.ok && answer) return answer;
+    if (response.ok && answer) return route.tagged ? { ...answer, etag: response.headers.get("ETag") ?? "" } : answer;
     const header = response.headers.get("Retry-After") ?? "";
     const body = answer?.error?.request_id ? answer.error : { code: "unexpected_answer", message: `the answer from ${this.#url} is not Postmeter's` };
     throw new APIError(response.status, body, /^\d+$/.test(header) ? Number(header) : undefined);
@@ -109,12 +118,12 @@ export class Transport {
 /**
  * Returns the seconds to wait before repeating a request, or undefined if it must not be repeated.
  * @param {unknown} error
- * @param {Route} route
+ * @param {boolean} repeatable
  * @param {number} retried
  */
-function pauseAfter(error, route, retried) {
+function pauseAfter(error, repeatable, retried) {
   const nothingDone = error instanceof NoAnswerError ? error.refused : error instanceof APIError && error.status === 429;
-  if (!isTemporary(error) || !(route.repeatable || nothingDone)) return undefined;
+  if (!isTemporary(error) || !(repeatable || nothingDone)) return undefined;
   const asked = (error instanceof APIError && error.retryAfter) || 0;
   if (asked > maxPauseSeconds) return undefined;
   return Math.max(asked, (2 ** Math.min(retried, 4) * (1 + Math.random())) / 4);

@@ -50,7 +50,7 @@ async function run(job, handler) {
     if (job.claim.message.automated && !job.includeAutomated) await finish(job, undefined, true);
     else await finish(job, (await handler(job.claim)) ?? undefined);
   } catch (error) {
-    if (hasCode(error, "claim_lost")) return;
+    if (hasCode(error, "claim_lost") || hasCode(error, "thread_handed_over")) return;
     job.onError(error);
     await release(job, job.retrySeconds);
   } finally {
@@ -81,13 +81,24 @@ async function keepExtending({ client, email, claim, leaseSeconds, onError }, si
  */
 async function finish(job, reply, passedOver = false) {
   const { client, email, claim } = job;
+  const handOver = reply?.hand_over;
+  // Only a person can take over a message that keeps waiting. Otherwise the worker would get it again.
+  const keep_waiting = Boolean(handOver && reply?.keep_waiting);
   const idempotency_key = reply?.idempotency_key ?? randomUUID();
-  const ours = { claim_id: claim.id, keep_waiting: false, headers: marked(reply?.headers ?? {}), idempotency_key };
+  const ours = { claim_id: claim.id, keep_waiting, headers: marked(reply?.headers ?? {}), idempotency_key };
+  if (handOver && !(reply?.text || reply?.html || reply?.attachments?.length)) reply = undefined;
   for (;;) {
     try {
-      if (passedOver) await client.updateMessage(email, claim.message.id, { add_labels: [passedOverLabel] });
-      if (reply === undefined) await client.completeClaim(email, claim.id);
-      else await client.replyToMessage(email, claim.message.id, { ...reply, ...ours });
+      if (reply !== undefined) {
+        await client.replyToMessage(email, claim.message.id, { ...reply, ...ours });
+      } else if (handOver) {
+        // This fails if the claim is lost, as when a person has answered meanwhile.
+        await client.extendClaim(email, claim.id, { lease_seconds: job.leaseSeconds });
+        await client.updateThread(email, claim.message.thread_id, { ...handOver, handler: "person" });
+      } else {
+        if (passedOver) await client.updateMessage(email, claim.message.id, { add_labels: [passedOverLabel] });
+        await client.completeClaim(email, claim.id);
+      }
       return;
     } catch (error) {
       if (hasCode(error, "reply_to_automated")) {

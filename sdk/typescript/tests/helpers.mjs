@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { APIError, Client, SignatureError, paginate, verifyWebhook, waitForCode, work } from "postmeter";
+import { Transport } from "../src/transport.js";
 
-const { READER, CAPPED, DESK, PROXY, HOOK_SECRET, HOOK_HEADERS, HOOK_BODY } = /** @type {Record<string, string>} */ (process.env);
+const { READER, CAPPED, DESK, OFFICE, PROXY, HOOK_SECRET, HOOK_HEADERS, HOOK_BODY } = /** @type {Record<string, string>} */ (process.env);
 const note = { to: ["reader@outside.test"], subject: "A note", text: "Some text." };
 const client = new Client();
 
@@ -25,6 +26,33 @@ async function checkRetries() {
   await assert.rejects(client.deleteMessage(READER, ".."), TypeError);
   await assert.rejects(client.getMessage(READER, "a/b?c"), /no such message/);
   await assert.rejects(client.listMessages(READER, { from: "nobody", wait: 120 }, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+}
+
+async function checkETags() {
+  const metadata = { tier: "gold", seats: 2.5, paid: false, until: null };
+  const route = { method: "PUT", path: "/card", body: true, repeatable: true, conditional: true, tagged: true };
+  /** @param {string} faults */
+  const put = (faults) => new Transport({ url: `${PROXY}/${faults}` }).call(route, [], { if_match: '"a"', metadata });
+  assert.deepEqual(await put("tagged"), { metadata, etag: '"after-a"' });
+  await assert.rejects(put("html,tagged"), { status: 502 });
+}
+
+async function checkOffice() {
+  const [found] = (await client.listAccountMessages({ q: "from:planner.test in:inbox" })).items;
+  const [thread] = (await client.listThreads(OFFICE)).items;
+  assert.ok((await client.answerInvitation(OFFICE, found.id, { response: "accepted" })).message_id);
+  await client.createFolder(OFFICE, { name: "Meetings" });
+  await client.updateMessages(OFFICE, { ids: [found.id], folder: "Meetings" });
+  assert.equal((await client.listFolders(OFFICE)).items.find(({ name }) => name === "Meetings")?.messages, 1);
+  const { email } = await client.createMember({ email: "colleague@agents.localhost", role: "reviewer" });
+  await client.updateThread(OFFICE, thread.id, { assignee: email });
+  assert.equal((await client.listHandovers()).items[0].assignee, email);
+  await client.deleteMember(email);
+  await client.updateMessage(OFFICE, found.id, { folder: "junk" });
+  assert.equal((await client.listMessages(OFFICE, { folder: "junk", read_status: "all" })).items[0].junk_reason, "moved");
+  await client.blockAgentSender(OFFICE, { address: "outside.test" });
+  assert.ok((await client.unblockAgentSender(OFFICE, "outside.test")).deleted);
+  assert.equal((await client.eraseAddress({ address: "calendar@planner.test" })).messages_deleted, 1);
 }
 
 async function checkReading() {
@@ -79,6 +107,8 @@ async function checkWorker() {
 }
 
 await checkRetries();
+await checkETags();
+await checkOffice();
 await checkReading();
 checkWebhook();
 await checkWorker();

@@ -29,6 +29,8 @@ type Contact struct {
 	Confirmed bool
 	// NoticeProblem says why no notice can reach it, and is empty if one can.
 	NoticeProblem string
+	// Version rises with each change of the address. Only ReserveNotice sets it.
+	Version int64
 }
 
 // Contact returns the owner's own address.
@@ -101,6 +103,27 @@ func changeEmail(ctx context.Context, tx *ledger.Tx, by access.Actor, accountID 
 	return nil
 }
 
+// storeEmail changes a locked account's address. Another address ends the links that were mailed to the last.
+func storeEmail(tx *ledger.Tx, a *Account, email string) {
+	if email != a.Email {
+		tx.Exec(`UPDATE accounts SET email = $2, email_version = email_version + 1 WHERE id = $1`, a.ID, email)
+		a.Email = email
+	}
+}
+
+// RequireSameOwner refuses a reviewer whose link was mailed to an address that the account has since given up.
+func RequireSameOwner(ctx context.Context, q db.Querier, reviewer access.Reviewer) error {
+	mailedTo, byLink := reviewer.MailedTo()
+	if !byLink {
+		return nil
+	}
+	version, err := db.One(ctx, q, db.Column[int64], `SELECT email_version FROM accounts WHERE id = $1`, reviewer.AccountID)
+	if err == nil && version != mailedTo {
+		return fault.Gone.New("the owner's address has changed since this link was mailed; use the link in a newer notice, or the console")
+	}
+	return fault.OrNotFound(err, "review")
+}
+
 // setOwnEmail stores an address that the account gave, which may be a stranger's, and asks for its
 // confirmation. Giving an unconfirmed address again asks again.
 func setOwnEmail(ctx context.Context, tx *ledger.Tx, a *Account, input string) error {
@@ -108,23 +131,24 @@ func setOwnEmail(ctx context.Context, tx *ledger.Tx, a *Account, input string) e
 	if err != nil || email == a.Email && a.EmailConfirmed {
 		return err
 	}
-	a.Email, a.EmailConfirmed = email, false
-	tx.Exec(`UPDATE accounts SET email = $2, email_confirmed = FALSE, confirmation_asked_at = $3, confirmation_due_at = $3 WHERE id = $1`,
-		a.ID, email, tx.Now)
+	storeEmail(tx, a, email)
+	a.EmailConfirmed = false
+	tx.Exec(`UPDATE accounts SET email_confirmed = FALSE, confirmation_asked_at = $2, confirmation_due_at = $2 WHERE id = $1`, a.ID, tx.Now)
 	tx.Signal(ConfirmationsTopic)
 	return nil
 }
 
-// setTrustedEmail stores an address that the operator gave or that has been confirmed. The owner is
-// then told of the holds that came while there was no such address.
+// setTrustedEmail stores an address that the operator gave or that has been confirmed. A new owner is
+// then told of the holds that are waiting.
 func (s *Service) setTrustedEmail(ctx context.Context, tx *ledger.Tx, a *Account, input string) error {
 	email, err := reserveEmail(ctx, tx.Tx, a.ID, input)
 	if err != nil {
 		return err
 	}
-	untold := !a.EmailConfirmed
-	a.Email, a.EmailConfirmed = email, true
-	tx.Exec(`UPDATE accounts SET email = $2, email_confirmed = TRUE, confirmation_due_at = NULL WHERE id = $1`, a.ID, email)
+	untold := !a.EmailConfirmed || email != a.Email
+	storeEmail(tx, a, email)
+	a.EmailConfirmed = true
+	tx.Exec(`UPDATE accounts SET email_confirmed = TRUE, confirmation_due_at = NULL WHERE id = $1`, a.ID)
 	if untold {
 		return s.Later.TellOfHolds(ctx, tx, a.ID)
 	}
@@ -181,8 +205,8 @@ const MayBeTold = `notice_at <= (SELECT now FROM clock) AND suspended_at IS NULL
 // ReserveNotice keeps further notices from a locked account's owner for a time, if the address is confirmed.
 // It returns no address if the owner may not be sent one now.
 func ReserveNotice(ctx context.Context, tx *ledger.Tx, accountID string, pause time.Duration) (owner Contact, err error) {
-	err = tx.Query(ctx, func(row db.Row) error { return row.Scan(&owner.Email, &owner.Confirmed) },
+	err = tx.Query(ctx, func(row db.Row) error { return row.Scan(&owner.Email, &owner.Confirmed, &owner.Version) },
 		`UPDATE accounts SET notice_at = CASE WHEN email_confirmed THEN $2 ELSE notice_at END
-		WHERE id = $1 AND `+MayBeTold+` RETURNING email, email_confirmed`, accountID, tx.Now.Add(pause))
+		WHERE id = $1 AND `+MayBeTold+` RETURNING email, email_confirmed, email_version`, accountID, tx.Now.Add(pause))
 	return owner, err
 }

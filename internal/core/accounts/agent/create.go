@@ -49,7 +49,10 @@ func (s *Service) Create(ctx context.Context, owner access.Owner, request Create
 		if err := s.cover(ctx, tx.Tx, &created); err != nil {
 			return err
 		}
-		return insert(ctx, tx, &created)
+		if err := insert(ctx, tx, &created); err != nil {
+			return err
+		}
+		return superviseNew(ctx, tx, owner, created)
 	})
 	return created, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/accounts/protection"
 	"github.com/postmeter/postmeter/internal/core/ledger"
@@ -115,15 +114,18 @@ func (s *Service) changeProtection(ctx context.Context, owner access.Owner, emai
 		if p, err = apply(a.Protection); err != nil {
 			return err
 		}
-		if owner.ByModel && p.Holds.ApprovesMoreThan(a.Protection.Holds) {
-			return fault.Forbidden.New("through MCP, holds cannot be set to approve themselves, or to do so sooner or unannounced; a person can set that in the console")
+		if err = refuseLoosening(owner, a.Protection, p); err == nil {
+			a.storeProtection(tx, owner, a.Protection, p)
 		}
-		a.recordChange(tx, owner, change.ProtectionUpdated, a.Protection, p)
-		tx.Exec(`UPDATE agents SET protection = $2, scans_inbound = $3, scans_outbound = $4 WHERE id = $1`,
-			a.ID, db.JSON(p), p.Inbound.Scan.IsOn(), p.Outbound.Scan.IsOn())
-		return nil
+		return err
 	})
 	return p, err
+}
+
+func (a Agent) storeProtection(tx *ledger.Tx, owner access.Owner, before, p protection.Protection) {
+	a.recordChange(tx, owner, change.ProtectionUpdated, before, p)
+	tx.Exec(`UPDATE agents SET protection = $2, scans_inbound = $3, scans_outbound = $4 WHERE id = $1`,
+		a.ID, db.JSON(p), p.Inbound.Scan.IsOn(), p.Outbound.Scan.IsOn())
 }
 
 // BudgetView is an agent's budget and what it has used of it.

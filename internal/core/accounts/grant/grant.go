@@ -85,18 +85,22 @@ func (s *Service) List(ctx context.Context, owner access.Owner, request page.Req
 		WHERE g.account_id = $1 AND g.expires_at > (SELECT now FROM clock)`, owner.AccountID)
 }
 
+// revokedApp is what the log of changes keeps of a grant that has ended.
+type revokedApp struct {
+	Name   string `json:"client_name"`
+	Reason string `json:"revoked_because,omitempty"`
+}
+
 // Revoke ends one of the account's grants.
 func (s *Service) Revoke(ctx context.Context, owner access.Owner, grantID string) error {
 	return s.DB.Write(ctx, func(tx *db.Tx) error {
-		type app struct {
-			Name string    `json:"client_name"`
-			Now  time.Time `json:"-"`
-		}
-		before, err := db.One(ctx, tx, db.Fields[app], `SELECT name, (SELECT now FROM clock) FROM api_keys
+		var before revokedApp
+		var now time.Time
+		err := db.Into(ctx, tx, []any{&before.Name, &now}, `SELECT name, (SELECT now FROM clock) FROM api_keys
 			WHERE id = $1 AND account_id = $2 AND `+db.ExistsByIndex(`oauth_grants WHERE oauth_grants.id = $1`)+` FOR UPDATE`, grantID, owner.AccountID)
 		if err == nil {
 			revoke(tx, grantID)
-			change.Record(tx, before.Now, change.Entry{By: owner.Actor(), Action: change.AppRevoked, AccountID: owner.AccountID, Subject: grantID, Before: before})
+			change.Record(tx, now, change.Entry{By: owner.Actor(), Action: change.AppRevoked, AccountID: owner.AccountID, Subject: grantID, Before: before})
 		}
 		return fault.OrNotFound(err, "grant")
 	})

@@ -1,11 +1,10 @@
 package grant
 
 import (
+	"cmp"
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"net/url"
 	"regexp"
@@ -15,15 +14,16 @@ import (
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/id"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
+	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
 const (
 	accessLifetime  = time.Hour
-	refreshLifetime = 90 * 24 * time.Hour
-	// refreshGrace is how long a refresh may be repeated. Two calls of one client often find the
-	// token expired together, and an answer can be lost; neither is theft.
-	refreshGrace = time.Minute
+	refreshLifetime = 90 * day
+	// sharedFor is how long a rotation's tokens also answer those that it replaced. So processes that share a grant
+	// share its access token too, and do not push each other's out.
+	sharedFor = accessLifetime / 2
 	// maxAccessTokens is how many of a grant's newest access tokens work.
 	maxAccessTokens = 10
 )
@@ -70,19 +70,11 @@ func (s *Service) redeem(ctx context.Context, clientID, code, verifier string, r
 			return Tokens{}, invalidGrant.New("code_verifier does not match code_challenge")
 		case redirect != "" && string(redirect) != g.redirectURI:
 			return Tokens{}, invalidGrant.New("redirect_uri is not the one that the code was sent to")
-		case g.refreshHash != "":
-			revoke(g.tx, g.id)
-			return Tokens{}, invalidGrant.New("the code has been used before, so its grant is revoked")
+		case g.redeemed:
+			return Tokens{}, g.revokeAsStolen(ctx, "the code has been used before")
 		}
-		return g.rotate("pm_ort_"+id.Secret(secretBytes/2), code), nil
+		return g.rotate(family{"pm_ort_" + id.Secret(secretBytes/2), g.salt}), nil
 	})
-}
-
-// familyOf returns the part of a refresh token that stays the same when it rotates. By it, any
-// earlier token is recognised without a record of each.
-func familyOf(refreshToken string) string {
-	family, _, _ := strings.Cut(refreshToken, ".")
-	return family
 }
 
 func (s *Service) refresh(ctx context.Context, clientID, token string) (Tokens, error) {
@@ -90,31 +82,20 @@ func (s *Service) refresh(ctx context.Context, clientID, token string) (Tokens, 
 		return Tokens{}, fault.InvalidRequest.New("refresh_token is missing")
 	}
 	return s.withGrant(ctx, byFamily, familyOf(token), clientID, func(g *lockedGrant) (Tokens, error) {
-		if same(hash(token), g.refreshHash) {
-			return g.rotate(familyOf(token), token), nil
+		f, newest := family{familyOf(token), g.salt}, g.rotations.newest()
+		issued, genuine := f.issued(token)
+		if same(hash(token), g.upgradedHash) {
+			issued, genuine = 0, true
 		}
-		if tokens, recent := g.repeat(token); recent {
-			return tokens, nil
+		switch {
+		case !genuine || g.rotations.outlived(issued, g.now):
+			// Two parties hold tokens of this grant, and nothing tells which is the thief (RFC 9700 section 4.14.2).
+			return Tokens{}, g.revokeAsStolen(ctx, "the refresh token was replaced over a week ago, or has been altered")
+		case issued < newest && g.now.Sub(newest.time()) < sharedFor:
+			return f.tokens(newest, g.now), nil
 		}
-		// Two parties hold tokens of this grant, and nothing tells which is the thief (RFC 9700 section 4.14.2).
-		revoke(g.tx, g.id)
-		return Tokens{}, invalidGrant.New("the refresh token has been used before, so its grant is revoked")
+		return g.rotate(f), nil
 	})
-}
-
-// successors derives the tokens that replace a code or a refresh token. A repeated refresh thus gets
-// the same answer from any server, although only hashes are stored, and a grant never has two
-// refresh tokens. It takes both the spent token and the stored salt to derive them.
-func successors(family, spent, salt string, lifetime time.Duration) Tokens {
-	derive := func(purpose string) string {
-		mac := hmac.New(sha256.New, []byte(salt))
-		mac.Write([]byte(purpose + " " + spent))
-		return hex.EncodeToString(mac.Sum(nil))
-	}
-	return Tokens{
-		Access: access.TokenPrefix + derive("access"), Refresh: family + "." + derive("refresh"),
-		Type: "Bearer", ExpiresIn: int(lifetime / time.Second), Scope: Scope,
-	}
 }
 
 // RevokeToken ends the grant that an access token or a refresh token belongs to. A token that is
@@ -149,46 +130,37 @@ const (
 
 // lockedGrant is a grant's row, within the transaction that holds its lock.
 type lockedGrant struct {
-	tx                                   *db.Tx
-	id, clientID, redirectURI, challenge string
-	refreshHash                          string
-	now                                  time.Time
-	// recent holds the rotations within refreshGrace, by the hash of what each spent.
-	recent map[string]rotation
-}
-
-// rotation is one exchange of a code or a refresh token.
-type rotation struct {
-	salt      string
-	expiresAt time.Time // of its access token
+	tx                            *db.Tx
+	id, accountID, clientID, name string
+	redirectURI, challenge        string
+	redeemed                      bool
+	salt                          string
+	rotations                     rotations
+	// upgradedHash is that of the refresh token which a grant of format 2 had at the upgrade.
+	upgradedHash string
+	now          time.Time
 }
 
 func lockGrant(ctx context.Context, tx *db.Tx, grantID, clientID string) (*lockedGrant, error) {
-	g := &lockedGrant{tx: tx, id: grantID, clientID: clientID, recent: map[string]rotation{}}
+	g := &lockedGrant{tx: tx, id: grantID, clientID: clientID}
 	tx.Lock(`SELECT 1 FROM api_keys WHERE id = $1 FOR UPDATE`, grantID)
-	tx.Load(func(row db.Row) error {
-		var spentHash string
-		var r rotation
-		err := row.Scan(&spentHash, &r.salt, &r.expiresAt)
-		g.recent[spentHash] = r
-		return err
-	}, `SELECT spent_hash, salt, expires_at FROM oauth_access_tokens WHERE grant_id = $1 AND expires_at > (SELECT now FROM clock) + $2`,
-		grantID, accessLifetime-refreshGrace)
-	return g, db.Into(ctx, tx, []any{&g.redirectURI, &g.challenge, &g.refreshHash, &g.now}, `SELECT redirect_uri, code_challenge, refresh_hash, now FROM oauth_grants, clock
-		WHERE id = $1 AND client_id = $2 AND expires_at > now`, grantID, clientID)
+	err := db.Into(ctx, tx, []any{&g.accountID, &g.name, &g.redirectURI, &g.challenge, &g.redeemed, &g.salt, db.JSON(&g.rotations), &g.upgradedHash, &g.now},
+		`SELECT account_id, (SELECT name FROM api_keys WHERE api_keys.id = $1), redirect_uri, code_challenge, family_hash IS NOT NULL,
+			salt, rotations, refresh_hash, now
+		FROM oauth_grants, clock WHERE id = $1 AND client_id = $2 AND expires_at > now`, grantID, clientID)
+	// The first rotation stores the salt. Until then a random one lets no token pass as derived from it.
+	g.salt = cmp.Or(g.salt, id.Secret(secretBytes))
+	return g, err
 }
 
-// repeat answers a refresh token that has only just been replaced. It follows later rotations too,
-// because a client keeps the answer that arrives last, which must not hold a spent token.
-func (g *lockedGrant) repeat(token string) (newest Tokens, recent bool) {
-	for {
-		r, found := g.recent[hash(token)]
-		if !found {
-			return newest, recent
-		}
-		newest, recent = successors(familyOf(token), token, r.salt, r.expiresAt.Sub(g.now)), true
-		token = newest.Refresh
-	}
+// revokeAsStolen ends the grant, tells its account why in the log of changes, and returns the client's refusal.
+func (g *lockedGrant) revokeAsStolen(ctx context.Context, reason string) error {
+	revoke(g.tx, g.id)
+	change.Record(g.tx, g.now, change.Entry{
+		By: access.Actor{ClientAddress: access.ClientOf(ctx)}, Action: change.AppRevoked, AccountID: g.accountID, Subject: g.id,
+		Before: revokedApp{Name: g.name, Reason: reason},
+	})
+	return invalidGrant.New("%s, so its grant is revoked", reason)
 }
 
 // withGrant runs act on the client's unexpired grant that a secret belongs to. What act writes is
@@ -213,16 +185,16 @@ func (s *Service) withGrant(ctx context.Context, find, secret, clientID string, 
 	return tokens, refusal
 }
 
-// rotate issues the tokens that replace a code or a refresh token.
-func (g *lockedGrant) rotate(family, spent string) Tokens {
-	salt := id.Secret(secretBytes)
-	tokens := successors(family, spent, salt, accessLifetime)
-	g.tx.Exec(`UPDATE oauth_grants SET family_hash = $2, refresh_hash = $3, expires_at = $4 WHERE id = $1`,
-		g.id, hash(family), hash(tokens.Refresh), g.now.Add(refreshLifetime))
+// rotate issues new tokens, which replace all the grant's earlier refresh tokens.
+func (g *lockedGrant) rotate(f family) Tokens {
+	rotated := g.rotations.next(g.now)
+	tokens := f.tokens(rotated.newest(), g.now)
+	g.tx.Exec(`UPDATE oauth_grants SET family_hash = $2, salt = $3, rotations = $4, expires_at = $5 WHERE id = $1`,
+		g.id, hash(f.name), f.salt, db.JSON(rotated), g.now.Add(refreshLifetime))
 	g.tx.Exec(`DELETE FROM oauth_access_tokens WHERE grant_id = $1 AND hash NOT IN (
 		SELECT hash FROM oauth_access_tokens WHERE grant_id = $1 AND expires_at > $2 ORDER BY expires_at DESC LIMIT $3)`, g.id, g.now, maxAccessTokens-1)
-	g.tx.Exec(`INSERT INTO oauth_access_tokens (hash, grant_id, spent_hash, salt, expires_at) VALUES ($1, $2, $3, $4, $5)`,
-		hash(tokens.Access), g.id, hash(spent), salt, g.now.Add(accessLifetime))
+	g.tx.Exec(`INSERT INTO oauth_access_tokens (hash, grant_id, expires_at) VALUES ($1, $2, $3)`,
+		hash(tokens.Access), g.id, rotated.newest().time().Add(accessLifetime))
 	g.tx.Exec(`UPDATE oauth_clients SET approved = TRUE, expires_at = $2 WHERE id = $1`, g.clientID, g.now.Add(approvedClientLifetime))
 	return tokens
 }

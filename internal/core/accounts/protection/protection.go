@@ -79,12 +79,6 @@ func (h Holds) TTL() time.Duration { return time.Duration(*h.TTLSeconds) * time.
 // ApprovesOnExpiry reports whether a hold that nobody answers goes through.
 func (h Holds) ApprovesOnExpiry() bool { return h.OnExpiry == "approve" }
 
-// ApprovesMoreThan reports whether a hold is likelier to go through unseen than it was before.
-func (h Holds) ApprovesMoreThan(before Holds) bool {
-	silenced := h.SuppressNotifications && !before.SuppressNotifications
-	return h.ApprovesOnExpiry() && (!before.ApprovesOnExpiry() || h.TTL() < before.TTL() || silenced)
-}
-
 // WithDefaults fills in what was left out.
 func (p Protection) WithDefaults() Protection {
 	for _, d := range []*Direction{&p.Inbound, &p.Outbound} {

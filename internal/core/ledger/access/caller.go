@@ -55,6 +55,7 @@ type Reviewer struct {
 	actor     Actor
 	keyID     string
 	model     string // the caller's Holder, if the request is the call of an MCP tool
+	mailedTo  int64  // see MailedTo
 }
 
 // Actor returns who the identity is.
@@ -93,9 +94,14 @@ func (o Owner) Reviewer() Reviewer {
 	return reviewer
 }
 
-// NoticeReader returns the reviewer who has followed a link in one of an account's notices.
-func NoticeReader(ctx context.Context, accountID string) Reviewer {
-	return Reviewer{AccountID: accountID, actor: Actor{Kind: ByNoticeLink, ClientAddress: ClientOf(ctx)}}
+// NoticeReader returns the reviewer who has followed a link in a notice, which was mailed to one version of the owner's address.
+func NoticeReader(ctx context.Context, accountID string, mailedTo int64) Reviewer {
+	return Reviewer{AccountID: accountID, actor: Actor{Kind: ByNoticeLink, ClientAddress: ClientOf(ctx)}, mailedTo: mailedTo}
+}
+
+// MailedTo returns the version of the owner's address that got the reviewer's link, and whether they came by one.
+func (r Reviewer) MailedTo() (version int64, byLink bool) {
+	return r.mailedTo, r.actor.Kind == ByNoticeLink
 }
 
 // Owner returns the identity as an Owner. It refuses all but an account key.

@@ -117,6 +117,9 @@ func (s *Service) PurgeAgent(ctx context.Context, owner access.Owner, email stri
 	var a agent.Agent
 	err := s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, tx *ledger.Tx) (err error) {
 		if a, err = agent.ResolveAny(ctx, tx.Tx, owner.Caller, email); err == nil {
+			err = agent.RefuseStartingAfresh(ctx, tx.Tx, owner, a.ID)
+		}
+		if err == nil {
 			err = beginPurge(ctx, tx, owner.Actor(), a)
 		}
 		return err

@@ -1,0 +1,116 @@
+"""The worker for asyncio."""
+
+import asyncio
+import inspect
+import uuid
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from . import types
+from ._blocking import result_of
+from ._error import APIError, NoAnswerError
+from ._operations import AsyncClient
+from ._transport import require_async
+from ._worker import Handler, Reply, Worker, log
+
+# A poll that is cancelled is repeated to its end, so its length bounds the time to stop.
+MAX_POLL_SECONDS = 2
+# This bounds each step of stopping when the server does not answer.
+CLEAN_UP_SECONDS = 5
+
+
+async def work_async(
+    client: AsyncClient,
+    email: str,
+    handler: Handler,
+    /,
+    *,
+    concurrency: int = 8,
+    stop: asyncio.Event | None = None,
+    retry_seconds: int = 60,
+    include_automated: bool = False,
+    **params: Unpack[types.ClaimMessageParams],
+) -> None:
+    """Is `work` for an AsyncClient, with up to `concurrency` messages in hand. Those of one thread still come in order.
+
+    Once `stop` is set, it finishes the messages in hand and returns. If it is cancelled, it cancels their handlers and gives
+    them back first. A handler that is not `async def` is called in a thread.
+    """
+    require_async(client, "work")
+    if concurrency < 1:
+        raise ValueError("concurrency must be at least 1")
+    params["wait"] = min(params.get("wait", MAX_POLL_SECONDS), MAX_POLL_SECONDS)
+    worker = _AsyncWorker(client, email, handler, retry_seconds, include_automated, params, stop or asyncio.Event())
+    lanes = [asyncio.create_task(worker.lane()) for _ in range(concurrency)]
+    try:
+        ended, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_EXCEPTION)
+        for lane in ended:
+            lane.result()
+    finally:
+        # A TaskGroup would cancel again the lanes that the end of asyncio.run has cancelled, and so cut their clean-up short.
+        for lane in lanes:
+            if not lane.cancelling():
+                lane.cancel()
+        await asyncio.gather(*lanes, return_exceptions=True)
+
+
+@dataclass
+class _AsyncWorker(Worker):
+    stop: asyncio.Event
+    polling: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def lane(self) -> None:
+        """Handles one message at a time. Only one of the idle lanes polls."""
+        while True:
+            async with self.polling:
+                if self.stop.is_set():
+                    return
+                claim = await self.poll(str(uuid.uuid4()))
+            if claim:
+                await self.run(claim)
+
+    async def poll(self, idempotency_key: str) -> types.Claim | None:
+        try:
+            return await super().poll(idempotency_key)
+        except asyncio.CancelledError:
+            # The server may have granted a claim whose answer was on its way. The same key gets that claim again.
+            with suppress(APIError, NoAnswerError, TimeoutError):
+                async with asyncio.timeout(CLEAN_UP_SECONDS):
+                    claim = await self.claim(idempotency_key)
+                if claim:
+                    await self.abandon(claim)
+            raise
+
+    async def abandon(self, claim: types.Claim) -> None:
+        try:
+            async with asyncio.timeout(CLEAN_UP_SECONDS):
+                await super().abandon(claim)
+        except TimeoutError:
+            log.warning("cannot release %s in time, so it will lapse instead", claim["id"])
+
+    async def pause(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.stop.wait()
+        return not self.stop.is_set()
+
+    async def handle(self, claim: types.Claim) -> Reply | None:
+        handler = self.handler
+        try:
+            if inspect.iscoroutinefunction(self.handler):
+                return await result_of(handler(claim))
+            return await result_of(await asyncio.to_thread(handler, claim))
+        except asyncio.CancelledError as error:
+            if (lane := asyncio.current_task()) and lane.cancelling():
+                raise
+            raise RuntimeError("the handler awaited something that was cancelled") from error
+
+    @contextmanager
+    def extending(self, claim: types.Claim) -> Generator[None, None, None]:
+        task = asyncio.create_task(self.keep_extending(claim, lambda seconds: asyncio.sleep(seconds, True)))
+        try:
+            yield
+        finally:
+            task.cancel()
