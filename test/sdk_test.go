@@ -175,7 +175,7 @@ func TestSDKHelpers(t *testing.T) {
 		// A slow machine can only lengthen this gap. Without Retry-After it would be a second at most.
 		wantEqual(t, "whether Retry-After was obeyed", sends[2].at.Sub(sends[1].at) > 1900*time.Millisecond, true)
 
-		replies := repliesBySubject(g, 8)
+		replies := repliesBySubject(g, 9) // with the answer to the invitation, and the new member's mail
 		wantContains(t, replies["Re: news"], "auto-submitted: no")
 		desk.List("read_status=all&labels=claim:passed-over").Is("items.*.subject", []string{"away"})
 		for subject, text := range map[string]string{"capped": "attempt 1", "fails": "attempt 2", "lost": "attempt 2", "slow": "attempt 1", "last": "attempt 1"} {

@@ -62,10 +62,9 @@ def check_office() -> None:
     client.create_folder(office, name="Meetings")
     client.update_messages(office, ids=[found["id"]], folder="Meetings")
     assert [f["messages"] for f in postmeter.paginate(client.list_folders, office) if f["name"] == "Meetings"] == [1]
-    member = client.create_member(email="colleague@agents.localhost", role="reviewer")
+    member = client.create_member(email="colleague@outside.test", role="reviewer")
     client.update_thread(office, thread["id"], assignee=member["email"])
     assert [h.get("assignee") for h in postmeter.paginate(client.list_handovers)] == [member["email"]]
-    client.delete_member(member["email"])
     client.update_message(office, found["id"], folder="junk")
     assert [m.get("junk_reason") for m in client.list_messages(office, folder="junk", read_status="all")["items"]] == ["moved"]
     client.block_agent_sender(office, address="outside.test")

@@ -44,10 +44,9 @@ async function checkOffice() {
   await client.createFolder(OFFICE, { name: "Meetings" });
   await client.updateMessages(OFFICE, { ids: [found.id], folder: "Meetings" });
   assert.equal((await client.listFolders(OFFICE)).items.find(({ name }) => name === "Meetings")?.messages, 1);
-  const { email } = await client.createMember({ email: "colleague@agents.localhost", role: "reviewer" });
+  const { email } = await client.createMember({ email: "colleague@outside.test", role: "reviewer" });
   await client.updateThread(OFFICE, thread.id, { assignee: email });
   assert.equal((await client.listHandovers()).items[0].assignee, email);
-  await client.deleteMember(email);
   await client.updateMessage(OFFICE, found.id, { folder: "junk" });
   assert.equal((await client.listMessages(OFFICE, { folder: "junk", read_status: "all" })).items[0].junk_reason, "moved");
   await client.blockAgentSender(OFFICE, { address: "outside.test" });
