@@ -63,8 +63,9 @@ def check_office() -> None:
     client.update_messages(office, ids=[found["id"]], folder="Meetings")
     assert [f["messages"] for f in postmeter.paginate(client.list_folders, office) if f["name"] == "Meetings"] == [1]
     member = client.create_member(email="colleague@outside.test", role="reviewer")
-    client.update_thread(office, thread["id"], assignee=member["email"])
-    assert [h.get("assignee") for h in postmeter.paginate(client.list_handovers)] == [member["email"]]
+    assert client.update_member(member["email"], role="reader")["role"] == "reader"
+    client.update_thread(office, thread["id"], handler="person", note="Yours.")
+    assert [h.get("note") for h in postmeter.paginate(client.list_handovers)] == ["Yours."]
     client.update_message(office, found["id"], folder="junk")
     assert [m.get("junk_reason") for m in client.list_messages(office, folder="junk", read_status="all")["items"]] == ["moved"]
     client.block_agent_sender(office, address="outside.test")

@@ -45,8 +45,9 @@ async function checkOffice() {
   await client.updateMessages(OFFICE, { ids: [found.id], folder: "Meetings" });
   assert.equal((await client.listFolders(OFFICE)).items.find(({ name }) => name === "Meetings")?.messages, 1);
   const { email } = await client.createMember({ email: "colleague@outside.test", role: "reviewer" });
-  await client.updateThread(OFFICE, thread.id, { assignee: email });
-  assert.equal((await client.listHandovers()).items[0].assignee, email);
+  assert.equal((await client.updateMember(email, { role: "reader" })).role, "reader");
+  await client.updateThread(OFFICE, thread.id, { handler: "person", note: "Yours." });
+  assert.equal((await client.listHandovers()).items[0].note, "Yours.");
   await client.updateMessage(OFFICE, found.id, { folder: "junk" });
   assert.equal((await client.listMessages(OFFICE, { folder: "junk", read_status: "all" })).items[0].junk_reason, "moved");
   await client.blockAgentSender(OFFICE, { address: "outside.test" });
