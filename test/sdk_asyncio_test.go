@@ -21,7 +21,7 @@ func TestSDKAsyncio(t *testing.T) {
 	g := s.gateway(t)
 	account, proxy := g.NewAccount(nil), newFlakyProxy(g)
 	front, tunnels := newTLSFront(g)
-	env := append(shellOf(account.Client).env, "PROXY="+proxy.URL)
+	env := append([]string{"PROXY=" + proxy.URL}, shellOf(account.Client).env...)
 	for name, subjects := range map[string][]string{
 		"READER": {"One", "Two", "Your code is 482913"}, "BUSY": {"a", "b", "c"}, "CANCELLED": {"a"}, "MIXED": {"a", "b", "c", "d"}, "LEFT": {"a", "b"},
 	} {
