@@ -35,7 +35,7 @@ func (p probe) call(c rig.Client, op rig.Operation, email, id string) Response {
 		email = "victims-colleague@outside.test"
 	}
 	fill := strings.NewReplacer("{email}", email, "{domain}", "victim.test", "{id}", id,
-		"{index}", "0", "{address}", "victim@outside.test", "{code}", "default", "{alias}", "welcome")
+		"{batch_id}", id, "{index}", "0", "{address}", "victim@outside.test", "{code}", "default", "{alias}", "welcome")
 	body, _ := json.Marshal(rig.Plus(J{}, p.body))
 	return c.Do(op.Method, fill.Replace(op.Path)+"?"+p.query, fill.Replace(string(body)))
 }
@@ -152,6 +152,18 @@ var probes = map[string]probe{
 	"approveReview":          {id: "held", body: J{}},
 	"rejectReview":           {id: "held", body: J{}},
 
+	"listContacts":          {stranger: 200},
+	"createContact":         {body: J{"address": "other@outside.test"}, stranger: 201},
+	"getContact":            {},
+	"updateContact":         {body: J{"display_name": "Changed"}},
+	"deleteContact":         {query: "confirm=DELETE"},
+	"importContacts":        {body: J{"contacts": []J{{"address": "other@outside.test"}}, "agent_email": "{email}"}},
+	"deleteContactImport":   {id: "import", query: "confirm=DELETE"},
+	"listOutreachContacts":  {},
+	"getOutreachContact":    {},
+	"setOutreachContact":    {body: J{"stage": "changed"}},
+	"deleteOutreachContact": {query: "confirm=DELETE"},
+
 	"listBlockedSenders":      {stranger: 200},
 	"blockSender":             {body: J{"address": "other@outside.test"}, stranger: 201},
 	"unblockSender":           {},
@@ -186,6 +198,7 @@ func furnish(g *Gateway) (rig.Agent, map[string]string) {
 		account.Post(list+"/suppressions", J{"address": "victim@outside.test"}).Want(200)
 		account.Post(list+"/blocked-senders", J{"address": "victim@outside.test"}).Want(201)
 	}
+	things["import"] = account.Post("/v1/contacts/import", J{"contacts": []J{{"address": "victim@outside.test"}}, "agent_email": agent.Email}).Str("batch_id")
 	things["webhook"] = newReceiver(g.T).subscribe(account, J{"description": "victim"}, "email.bounced").Str("id")
 	things["template"] = account.Post("/v1/templates", J{"name": "victim", "alias": "victims-alias", "subject": "s", "text": "t"}).Want(201).Str("id")
 	things["claim"] = agent.Post(agent.Path+"/claims", nil).Want(201).Str("id")
@@ -202,10 +215,10 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 		awaitWatched(connectMailbox(victim.Account, rig.NewStandIn(t, nil).Login(victimsMailbox)))
 		sibling := victim.Account.NewAgent().WithOwnKey()
 		snapshot := func() (state string) {
-			for _, path := range []string{"", "/protection", "/budget", "/suppressions", "/blocked-senders", "/claims", "/drafts", "/folders", "/messages?direction=all", "/messages?deleted=true"} {
+			for _, path := range []string{"", "/protection", "/budget", "/suppressions", "/blocked-senders", "/contacts", "/claims", "/drafts", "/folders", "/messages?direction=all", "/messages?deleted=true"} {
 				state += string(victim.Get(victim.Path + path).Want(200).Body)
 			}
-			for _, path := range []string{"account", "account/suppressions", "account/blocked-senders", "webhooks", "templates", "events", "domains", "reviews", "scheduled-messages", "members", "handovers"} {
+			for _, path := range []string{"account", "account/suppressions", "account/blocked-senders", "contacts", "webhooks", "templates", "events", "domains", "reviews", "scheduled-messages", "members", "handovers"} {
 				state += string(victim.Get("/v1/" + path).Want(200).Body)
 			}
 			return state + fmt.Sprint(victim.Get("/v1/account/api-keys").At("items.*.id"), victim.Get("/v1/mailboxes").At("items.*.max_sends_minute"))

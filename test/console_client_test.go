@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -87,7 +88,7 @@ func (u *consoleUser) do(method, path, body string) consolePage {
 	request, err := http.NewRequest(method, "http://"+u.g.Servers[u.turn%len(u.g.Servers)].HTTP()+path, strings.NewReader(body))
 	rig.Check(u.g.T, err)
 	request.Header = u.header.Clone()
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set("Content-Type", cmp.Or(u.header.Get("Content-Type"), "application/x-www-form-urlencoded"))
 	answer, err := u.client.Do(request)
 	rig.Check(u.g.T, err)
 	defer func() { _ = answer.Body.Close() }()

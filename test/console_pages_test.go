@@ -46,6 +46,8 @@ func sampleAccount(t *testing.T, g *Gateway) rig.Account {
 	endpoint.status.Store(500)
 	hook := endpoint.subscribe(account, J{"url": endpoint.url + "/hooks/" + strings.Repeat("0123456789abcdef", 8)}, "email.bounced").Str("id")
 	account.Post("/v1/webhooks/"+hook+"/test", nil).Want(200)
+	account.Post("/v1/contacts", J{"address": "Dana Whitfield <purchasing.department@a-long-name.example.com>", "metadata": J{"Company": "Example"}}).Want(201)
+	billing.Put(outreachPath(billing, "purchasing.department@a-long-name.example.com"), J{"stage": "reminded", "next_action_at": g.Now()}).Want(201)
 	account.Post("/v1/templates", J{"from_starter": "welcome"}).Want(201)
 	account.Post("/v1/account/suppressions", J{"address": "no-more@example.com", "reason": "Asked by phone"}).Want(200)
 	account.Post("/v1/account/api-keys", J{"name": "support worker", "scope": "agent", "agent_email": desk.Email}).Want(201)

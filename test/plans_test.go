@@ -13,7 +13,7 @@ import (
 )
 
 // growing are the tables that gain rows as mail flows.
-const growing = `(blocked_senders|junk_lessons|folders|removals|thread_keys|purged_objects|changes|kept_addresses|claims|drafts|sent_drafts|meters|suppressions|messages|sends|recipients|deliveries|contents|content_chunks|content_attachments|search_files|search_backlog|search_tail|search_segments|search_pages|search_messages|message_labels|message_aliases|events|charges|idempotency_keys|webhook_deliveries)`
+const growing = `(contacts|contact_imports|outreach|blocked_senders|junk_lessons|folders|removals|thread_keys|purged_objects|changes|kept_addresses|claims|drafts|sent_drafts|meters|suppressions|messages|sends|recipients|deliveries|contents|content_chunks|content_attachments|search_files|search_backlog|search_tail|search_segments|search_pages|search_messages|message_labels|message_aliases|events|charges|idempotency_keys|webhook_deliveries)`
 
 func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
 	flags := slices.Concat([]string{"--log-level", "debug", "--ingest-key", ingestKey}, withWebhooks.Flags, withIMAP.Flags)
@@ -49,6 +49,7 @@ func TestNoStatementReadsAGrowingTableWhole(t *testing.T) {
 		purge(neighbour, indexed)
 
 		fileAndFind(neighbour)
+		useContacts(g.NewAgent(nil))
 		useEachIMAPCommand(g.NewAgent(nil))
 
 		crowded := g.NewAgent(J{"max_storage_bytes": 3000})

@@ -40,6 +40,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/notify/feed"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
@@ -141,6 +142,7 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 		DB: database, Ledger: books, Keys: c.Keys, Scans: scans, Contents: s.contents, Messages: c.Messages, Inbound: c.Inbound, Drafts: c.Drafts,
 	}
 	c.Stripe = &stripe.Service{DB: database, Ledger: books, Log: log, Client: cfg.stripeClient(), Interval: cfg.StripeInterval}
+	c.Contacts = &contact.Service{DB: database, Ledger: books, Scans: scans}
 	c.Templates = &template.Service{DB: database, Ledger: books}
 	c.Events, c.Feeds = &event.Service{DB: database, Scans: scans}, &feed.Service{DB: database, Keys: c.Keys}
 	c.Webhooks = &webhook.Service{DB: database, Ledger: books, Vault: s.vault, Log: log, Guard: guard.Guard{
@@ -148,6 +150,7 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 	}}
 	c.Exports = &export.Service{
 		DB: database, Contents: s.contents, Scans: scans, Accounts: c.Accounts, Domains: c.Domains, Drafts: c.Drafts, Grants: c.Grants, Members: c.Members, Templates: c.Templates, Webhooks: c.Webhooks,
+		Contacts: c.Contacts,
 	}
 	c.Erasures = &erasure.Service{DB: database, Drafts: c.Drafts, Ledger: books, Contents: s.contents, Texts: texts, Log: log, Turns: fair.NewQueue(2, 1)}
 	c.Ready = func(ctx context.Context) error {
@@ -187,6 +190,7 @@ func (s *server) startBackground(ctx context.Context, running *sync.WaitGroup) {
 		"index older mail":     s.core.Messages.Reindex,
 		"fire scheduled sends": s.core.Sends.FireDue,
 		"set messages aside":   s.core.Claims.SetAsideSpent,
+		"announce follow-ups":  s.core.Contacts.AnnounceDue,
 		"expire holds":         s.core.Reviews.ExpireDue,
 		"expire agents":        s.core.Trash.ExpireAgents,
 		"purge expired agents": s.core.Trash.PurgeExpired,

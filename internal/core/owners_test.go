@@ -20,13 +20,14 @@ var owned = map[string]string{
 	"core/store": `folders removals unsynced messages holds notices junk_lessons message_labels message_aliases thread_keys installation.renumbered_at
 		contents content_chunks content_attachments content_bucket staged_contents purged_objects
 		search_tail search_segments search_pages search_messages search_due search_files search_backlog`,
-	"core/inbound":  `blocked_senders claims handovers provider_tokens`,
-	"core/outbound": `sends recipients deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions`,
-	"core/mailbox":  `mailboxes mailbox_folders mailbox_entries mailbox_drafts mailbox_unfiled`,
-	"core/billing":  `statements plan_history stripe_start stripe_cursors stripe_days stripe_reports stripe_doubts`,
-	"core/notify":   `webhooks webhook_deliveries`,
-	"base/acme":     `certificates`,
-	"base/vault":    `encryption`,
+	"core/inbound": `blocked_senders claims handovers provider_tokens`,
+	"core/outbound": `sends recipients deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions
+		contacts contact_imports outreach`,
+	"core/mailbox": `mailboxes mailbox_folders mailbox_entries mailbox_drafts mailbox_unfiled`,
+	"core/billing": `statements plan_history stripe_start stripe_cursors stripe_days stripe_reports stripe_doubts`,
+	"core/notify":  `webhooks webhook_deliveries`,
+	"base/acme":    `certificates`,
+	"base/vault":   `encryption`,
 }
 
 // writes match the ways of writing a table. The first group is the table, and the second what an update sets.

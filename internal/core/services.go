@@ -28,6 +28,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/notify/feed"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
@@ -58,6 +59,7 @@ type Services struct {
 	Blocklists    *blocklist.Service
 	Bounces       *bounce.Service
 	Claims        *claim.Service
+	Contacts      *contact.Service
 	Conversations *conversation.Service
 	Credits       *credit.Service
 	Deliveries    *delivery.Service

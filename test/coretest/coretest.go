@@ -28,8 +28,10 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
 	"github.com/postmeter/postmeter/internal/core/outbound/unsubscribe"
 	"github.com/postmeter/postmeter/internal/core/review"
 	"github.com/postmeter/postmeter/internal/core/store/content"
@@ -104,6 +106,7 @@ func (w *World) wire(secrets *vault.Vault) {
 		Unsubscribe: &unsubscribe.Service{Ledger: books, Sealer: w.Sealer},
 	}
 	c.Reviews = &review.Service{DB: d, Ledger: books, Contents: contents, Sends: c.Sends, Sealer: w.Sealer, Log: log}
+	c.Contacts, c.Suppressions = &contact.Service{DB: d, Ledger: books, Scans: c.Messages.Scans}, &suppression.Service{DB: d, Ledger: books}
 	c.Credits, c.Statements = &credit.Service{DB: d, Ledger: books}, &statement.Service{DB: d, Ledger: books}
 	c.Trash, c.Audits = &trash.Service{DB: d, Ledger: books, Contents: contents}, &audit.Service{DB: d, Ledger: books}
 	c.Blocklists, c.Messages.OnArrival, books.Junk = &blocklist.Service{DB: d, Ledger: books}, c.Inbound.Arrive, c.Trash

@@ -26,6 +26,7 @@ var (
 	TemplateRenderFailed  = Code{"template_render_failed", 400}
 	TemplateRenderedEmpty = Code{"template_rendered_empty", 400}
 	TemplateLimitReached  = Code{"template_limit_reached", 400}
+	ContactLimitReached   = Code{"contact_limit_reached", 400}
 	ReservedDomain        = Code{"reserved_domain", 400}
 	TooManyRecipients     = Code{"too_many_recipients", 400}
 	DomainNotRegistered   = Code{"domain_not_registered", 400}
@@ -45,6 +46,9 @@ var (
 	AttachmentNotFound      = Code{"attachment_not_found", 404}
 	TemplateNotFound        = Code{"template_not_found", 404}
 	StarterTemplateNotFound = Code{"starter_template_not_found", 404}
+	ContactNotFound         = Code{"contact_not_found", 404}
+	ImportBatchNotFound     = Code{"import_batch_not_found", 404}
+	EngagementNotFound      = Code{"engagement_not_found", 404}
 	Gone                    = Code{"gone", 410}
 	MethodNotAllowed        = Code{"method_not_allowed", 405}
 	RequestTimeout          = Code{"error", 408}
@@ -74,6 +78,7 @@ var (
 	SecretKeyRequired      = Code{"secret_key_required", 409}
 	PurgeInProgress        = Code{"purge_in_progress", 409}
 
+	PreconditionFailed   = Code{"precondition_failed", 412}
 	PayloadTooLarge      = Code{"payload_too_large", 413}
 	AttachmentTooLarge   = Code{"attachment_too_large", 413}
 	UnsupportedMediaType = Code{"unsupported_media_type", 415}

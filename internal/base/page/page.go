@@ -4,6 +4,7 @@ package page
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -175,17 +176,24 @@ type Period struct {
 	Until string `query:"until" doc:"An RFC 3339 time, excluded."`
 }
 
+// ParseTime reads the value of a filter that takes a time.
+func ParseTime(name, text string) (time.Time, error) {
+	// An offset's + that was not escaped in the URL arrives as a space.
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), " ", "+")))
+	if err != nil {
+		return at, fault.InvalidFilter.New("%s must be a time with an offset, like 2030-01-31T09:00:00Z", name)
+	}
+	return at, nil
+}
+
 // Bounds returns the range in Unix microseconds. An end that is open is the least or the greatest number.
 func (p Period) Bounds() (since, until int64, err error) {
 	read := func(name, text string, open int64) int64 {
 		if text == "" {
 			return open
 		}
-		// An offset's + that was not escaped in the URL arrives as a space.
-		at, invalid := time.Parse(time.RFC3339, strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), " ", "+")))
-		if invalid != nil && err == nil {
-			err = fault.InvalidFilter.New("%s must be a time with an offset, like 2030-01-31T09:00:00Z", name)
-		}
+		at, invalid := ParseTime(name, text)
+		err = cmp.Or(err, invalid)
 		return at.UnixMicro()
 	}
 	since, until = read("since", p.Since, math.MinInt64), read("until", p.Until, math.MaxInt64)

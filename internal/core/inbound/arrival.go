@@ -144,7 +144,7 @@ func (c *Copy) Load(tx *db.Tx, followUps FollowUps) {
 	folder.Load(tx, agentID, folder.Junk)
 	c.blocked = blocklist.Load(tx, c.to.Agent, c.senderNames)
 	c.ties.Load(tx)
-	c.cancelFollowUps = followUps.load(tx, agentID, c.thread.ID, c.answers.ID)
+	c.cancelFollowUps = followUps.load(tx, agentID, &c.template, c.thread.ID, c.answers.ID)
 	c.storedAs = new(string)
 	if c.keys.Digest != "" {
 		c.storedAs = alreadyStored.Load(tx, agentID, c.keys.MessageKey, c.keys.Digest)
@@ -231,7 +231,7 @@ func announce(tx *ledger.Tx, m *message.Message, facts message.Facts, isPersons 
 
 // Release lets a locked inbound message out of review and into its inbox.
 func Release(ctx context.Context, tx *ledger.Tx, m *message.Message, facts message.Facts, status message.ReviewStatus, followUps FollowUps) error {
-	cancelFollowUps := followUps.load(tx.Tx, m.AgentID, m.ConversationID)
+	cancelFollowUps := followUps.load(tx.Tx, m.AgentID, m, m.ConversationID)
 	handling, err := thread.HandlingOf(ctx, tx.Tx, m.ThreadID)
 	if err != nil {
 		return err
@@ -246,6 +246,8 @@ func Release(ctx context.Context, tx *ledger.Tx, m *message.Message, facts messa
 			message.RecordDiverted(tx, m, m.Review.Junk, facts)
 		} else if !m.Addressing.Unannounced && !m.Answered {
 			announce(tx, m, facts, handling.Handler == message.ByPerson)
+		}
+		if !m.Addressing.Unannounced {
 			cancelFollowUps(tx, m)
 		}
 	})

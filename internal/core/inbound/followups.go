@@ -4,28 +4,32 @@ import (
 	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
-// FollowUps queues the read of the sends that a reply in a conversation cancels, and returns what cancels them.
-type FollowUps func(tx *db.Tx, agentID, conversationID string) func(tx *ledger.Tx, replyID string)
+// FollowUps queues the reads of what waits for a reply to an agent. It returns what cancels the sends in these
+// conversations that a reply cancels, and what counts a message in the agent's outreach to these parties.
+type FollowUps func(tx *db.Tx, agentID string, conversationIDs, parties []string) (cancel, count func(*ledger.Tx, *message.Message))
 
-// load returns what to call once a message of these conversations is stored. That cancels their follow-ups
+// load returns what to call once a message of these conversations is stored. That acts on their follow-ups
 // if the message has reached the inbox and was written by somebody else, by hand. A mailbox's owner is somebody else.
-func (f FollowUps) load(tx *db.Tx, agentID string, conversationIDs ...string) func(*ledger.Tx, *message.Message) {
-	var cancels []func(*ledger.Tx, string)
-	for _, conversationID := range conversationIDs {
-		if conversationID != "" {
-			cancels = append(cancels, f(tx, agentID, conversationID))
-		}
+func (f FollowUps) load(tx *db.Tx, agentID string, m *message.Message, conversationIDs ...string) func(*ledger.Tx, *message.Message) {
+	parties := []string{m.HeaderFrom}
+	if m.Box == message.Outbound {
+		parties = slices.Concat(m.Addressing.To, m.Addressing.Cc)
 	}
+	cancel, count := f(tx, agentID, conversationIDs, parties)
 	return func(tx *ledger.Tx, reply *message.Message) {
-		if reply.Box != message.Hidden && !reply.Addressing.Diverted && isFromAnotherPerson(reply) {
-			for _, cancel := range cancels {
-				cancel(tx, reply.ID)
-			}
+		if reply.Box == message.Hidden || reply.Addressing.Diverted || !isFromAnotherPerson(reply) {
+			return
+		}
+		cancel(tx, reply)
+		// A mailbox's own junk was never diverted here.
+		if reply.Box == message.Outbound || reply.Addressing.VerifiedDomain != "" && reply.Folder != folder.Junk {
+			count(tx, reply)
 		}
 	}
 }

@@ -56,13 +56,15 @@ func takeStorage(tx *ledger.Tx, copies []*Copy, bytes int64) error {
 
 // Arrive is the message.OnArrival that treats mail from junk as new.
 func (s *Service) Arrive(ctx context.Context, tx *ledger.Tx, m *message.Message) error {
-	cancelFollowUps := s.FollowUps.load(tx.Tx, m.AgentID, m.ConversationID)
+	cancelFollowUps := s.FollowUps.load(tx.Tx, m.AgentID, m, m.ConversationID)
 	handling, handlingErr := thread.HandlingOf(ctx, tx.Tx, m.ThreadID)
 	facts, factsErr := message.FactsOf(ctx, tx.Tx, m.ID)
-	if err := cmp.Or(handlingErr, factsErr); err != nil || m.Answered {
+	if err := cmp.Or(handlingErr, factsErr); err != nil {
 		return err
 	}
-	announce(tx, m, facts, handling.Handler == message.ByPerson)
+	if !m.Answered {
+		announce(tx, m, facts, handling.Handler == message.ByPerson)
+	}
 	cancelFollowUps(tx, m)
 	return nil
 }

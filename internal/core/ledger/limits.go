@@ -57,6 +57,7 @@ type Limits struct {
 	MaxAPIKeys        Cap `json:"max_api_keys,omitzero"`
 	MaxSuppressions   Cap `json:"max_suppressions,omitzero"`
 	MaxBlockedSenders Cap `json:"max_blocked_senders,omitzero"`
+	MaxContacts       Cap `json:"max_contacts,omitzero"`
 	MaxReadsMinute    Cap `json:"max_reads_minute,omitzero"`
 	RetentionDays     Cap `json:"retention_days,omitzero" doc:"Older mail is deleted for good: 1 to 36500. Null keeps it for ever."`
 }
@@ -64,7 +65,7 @@ type Limits struct {
 // Effective returns every cap: that of the last layer to set it, else the built-in one.
 func Effective(layers ...Limits) Limits {
 	limits := Limits{MaxSendsMinute: CapOf(600), MaxRepliesHour: CapOf(30), MaxWebhooks: CapOf(50), MaxTemplates: CapOf(100)}
-	limits.MaxMembers, limits.MaxBlockedSenders = CapOf(100), CapOf(10_000)
+	limits.MaxMembers, limits.MaxBlockedSenders, limits.MaxContacts = CapOf(100), CapOf(10_000), CapOf(10_000)
 	limits.MaxAPIKeys, limits.MaxSuppressions = CapOf(10_000), CapOf(100_000)
 	for _, c := range limits.All() {
 		c.Set = true

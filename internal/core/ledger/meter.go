@@ -19,6 +19,7 @@ const (
 	Members       Resource = "members"
 	APIKeys       Resource = "api_keys"
 	Suppressions  Resource = "suppressions"
+	Contacts      Resource = "contacts"
 	StorageBytes  Resource = "storage_bytes"
 	MessagesMonth Resource = "messages_month"
 	MessagesDay   Resource = "messages_day"
@@ -46,6 +47,8 @@ func (l Limits) of(resource Resource) Cap {
 		return l.MaxSuppressions
 	case BlockedSenders:
 		return l.MaxBlockedSenders
+	case Contacts:
+		return l.MaxContacts
 	case StorageBytes:
 		return l.MaxStorageBytes
 	case MessagesMonth:

@@ -17,7 +17,7 @@ const maxReportDays = 366
 // Standing is the present meters of an account, or of one agent.
 type Standing struct {
 	Domains, Agents, StorageBytes int64
-	Webhooks, Templates           int64
+	Webhooks, Templates, Contacts int64
 	Month, Day                    Reading
 	MonthResetsAt, DayResetsAt    time.Time
 	// DailyLimit is set only for an account whose plan has a ramp.
@@ -51,7 +51,8 @@ func (l *Ledger) Standings(ctx context.Context, accountID string, agents []strin
 		month, day := periodMeters(cycle, accountID, agent, today)
 		standings[agent] = Standing{
 			Domains: owned(Domains), Agents: owned(Agents), StorageBytes: owned(StorageBytes), Webhooks: owned(Webhooks), Templates: owned(Templates),
-			Month: meters[month], Day: meters[day], MonthResetsAt: month.resetsAt(cycle, now), DayResetsAt: nextDay(now), DailyLimit: dailyLimit,
+			Contacts: owned(Contacts),
+			Month:    meters[month], Day: meters[day], MonthResetsAt: month.resetsAt(cycle, now), DayResetsAt: nextDay(now), DailyLimit: dailyLimit,
 		}
 	}
 	return standings, err

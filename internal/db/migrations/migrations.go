@@ -55,6 +55,8 @@ var (
 	store3 string
 	//go:embed 0003_mailboxes.sql
 	mailboxes3 string
+	//go:embed 0003_contacts.sql
+	contacts3 string
 	//go:embed 0003_junk.sql
 	junk3 string
 	//go:embed 0003_people.sql
@@ -127,6 +129,7 @@ func All() []db.Migration {
 			db.BuildIndex("messages_by_junk_age", `messages (junked_at) WHERE junked_at IS NOT NULL`),
 			db.Script{Task: "add what keeps mailboxes in step", SQL: mailboxes3},
 			db.Script{Task: "add members and hand-overs", SQL: people3},
+			db.Script{Task: "add contacts and outreach", SQL: contacts3},
 			db.Script{Task: "add ramps, approvals, lapsing domains and the trash of accounts", SQL: trust3},
 			db.Script{Task: "number the trash and the drafts for mail programs", SQL: imap3},
 			db.BuildIndex("messages_by_change", `messages (agent_id, folder, change) WHERE uid > 0 AND deleted_at IS NULL`),

@@ -27,7 +27,9 @@ func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int) (re
 // CheckJSON makes two checks before a body is decoded. It refuses an escaped NUL, which PostgreSQL
 // cannot store, and a body with so many values that decoding would take many times its size in
 // memory.
-func CheckJSON(body []byte) error {
+func CheckJSON(body []byte) error { return checkJSON(body, maxJSONValues) }
+
+func checkJSON(body []byte, maxValues int) error {
 	values, inString := 0, false
 	for i := 0; i < len(body); i++ {
 		switch body[i] {
@@ -43,8 +45,8 @@ func CheckJSON(body []byte) error {
 			}
 		}
 	}
-	if values > maxJSONValues {
-		return fault.Invalid("body", "it may hold %d JSON values, at any depth", maxJSONValues)
+	if values > maxValues {
+		return fault.Invalid("body", "it may hold %d JSON values, at any depth", maxValues)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/inbound/blocklist"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
 	"github.com/postmeter/postmeter/internal/core/outbound/template"
@@ -72,6 +73,8 @@ type Export struct {
 	OAuthGrants      []grant.Grant             `json:"oauth_grants"`
 	Suppressions     []suppression.Suppression `json:"suppressions"`
 	BlockedSenders   []blocklist.BlockedSender `json:"blocked_senders"`
+	Contacts         []contact.Contact         `json:"contacts"`
+	Outreach         []contact.Outreach        `json:"outreach"`
 	Templates        []template.Template       `json:"templates"`
 	Webhooks         []webhook.Webhook         `json:"webhooks"`
 	Messages         []ExportedMessage         `json:"messages"`

@@ -40,6 +40,7 @@ type operation struct {
 	id, route, summary string
 	status             int // the status on success; 200 if zero
 	bodyBytes          int // the largest body; defaultBodyBytes if zero
+	bodyValues         int // the most JSON values in it; maxJSONValues if zero
 	// orNothing describes the 204 that answers if the handler returns a nil pointer.
 	orNothing string
 	// orExisting describes the 200 that answers in place of a 201 if the handler sets existed in the request's state.
@@ -95,7 +96,7 @@ func handle[P, I, O any](s *server, who audience[P], op operation, run func(cont
 				defer release()
 			}
 			if err == nil {
-				err = s.serve(ctx, known, next)
+				err = s.serve(ctx, known, cmp.Or(op.bodyValues, maxJSONValues), next)
 			}
 			if err != nil {
 				s.fail(w, r, err)
@@ -137,7 +138,7 @@ func handle[P, I, O any](s *server, who audience[P], op operation, run func(cont
 }
 
 // serve checks and answers a request in its place at the cores. After an error nothing has been written.
-func (s *server) serve(ctx huma.Context, known filters, next func(huma.Context)) error {
+func (s *server) serve(ctx huma.Context, known filters, maxValues int, next func(huma.Context)) error {
 	r, _ := humago.Unwrap(ctx)
 	leave, err := s.enter(r)
 	if err != nil {
@@ -146,7 +147,7 @@ func (s *server) serve(ctx huma.Context, known filters, next func(huma.Context))
 	defer leave()
 	state := stateOf(r.Context())
 	state.leaveCores = leave
-	err = cmp.Or(intake.CheckText("body", state.body), CheckJSON(state.body))
+	err = cmp.Or(intake.CheckText("body", state.body), checkJSON(state.body, maxValues))
 	if err == nil && known != nil {
 		err = s.checkFilters(r, ctx.Operation(), known)
 	}
@@ -161,7 +162,7 @@ func tagOf(path string) string {
 	if segments[1] == "admin" {
 		return "admin"
 	}
-	if len(segments) > 4 && (segments[4] == "messages" || segments[4] == "claims" || segments[4] == "drafts") {
+	if len(segments) > 4 && (segments[4] == "messages" || segments[4] == "claims" || segments[4] == "drafts" || segments[4] == "contacts") {
 		return segments[4]
 	}
 	return segments[2]

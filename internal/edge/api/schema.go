@@ -14,6 +14,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 )
@@ -49,6 +50,7 @@ func humaConfig(version string) huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[event.Type](), reflect.TypeFor[eventTypeSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[send.ReplyTo](), reflect.TypeFor[replyToSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[draft.Changes](), reflect.TypeFor[send.DraftFields]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[contact.NextAction](), reflect.TypeFor[nextActionSchema]())
 	return config
 }
 

@@ -89,6 +89,7 @@ func New(cfg Config) http.Handler {
 	s.routeAttachments()
 	s.routeSuppressions()
 	s.routeBlockedSenders()
+	s.routeContacts()
 	s.routeErasures()
 	s.routeReviews()
 	s.routeTemplates()
@@ -122,6 +123,7 @@ func Document() *huma.OpenAPI { return New(Config{Services: &core.Services{}}).(
 type requestState struct {
 	id        string
 	request   *http.Request
+	header    http.Header // of the answer
 	principal any
 	// caller is zero unless the key is an account's or an agent's.
 	caller access.Caller
@@ -163,7 +165,7 @@ type requestStateKey struct{}
 func stateOf(ctx context.Context) *requestState { return ctx.Value(requestStateKey{}).(*requestState) }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	state := &requestState{id: id.New("req"), leaveCores: func() {}}
+	state := &requestState{id: id.New("req"), header: w.Header(), leaveCores: func() {}}
 	ctx := context.WithValue(access.WithClient(r.Context(), s.clientOf(r)), requestStateKey{}, state)
 	answer := &statusRecorder{ResponseWriter: w, state: state}
 	w = answer

@@ -17,6 +17,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
@@ -52,6 +53,7 @@ func eventVariants(schemas huma.Registry) []variant {
 		of("Lapse", refTo[domain.LapseData](schemas), event.DomainProofMissing, event.DomainLapsed),
 		of("Deletion", refTo[account.Deletion](schemas), event.AccountDeleted, event.AccountRestored),
 		of("Suppression", refTo[suppression.AddedData](schemas), event.SuppressionAdded, event.AgentSuppressionAdded),
+		of("ContactDue", refTo[contact.DueData](schemas), event.ContactDue),
 		of("Threshold", refTo[ledger.ThresholdData](schemas), event.ThresholdReached),
 		of("Credits", refTo[ledger.CreditsData](schemas), event.CreditsRunningOut),
 		of("Statement", refTo[statement.FinalData](schemas), event.StatementFinal),
@@ -66,7 +68,7 @@ func errorVariants(schemas huma.Registry) []variant {
 	of := variantOf[fault.Code]
 	return []variant{
 		of("Validation", refTo[fault.ValidationErrorDetails](schemas), fault.InvalidRequest),
-		of("LimitExceeded", refTo[ledger.LimitExceededDetails](schemas), fault.LimitExceeded, fault.WebhookLimitReached, fault.TemplateLimitReached),
+		of("LimitExceeded", refTo[ledger.LimitExceededDetails](schemas), fault.LimitExceeded, fault.WebhookLimitReached, fault.TemplateLimitReached, fault.ContactLimitReached),
 		of("SendingAccess", refTo[ledger.SendingAccessDetails](schemas), fault.ExternalSendingNotEnabled),
 		of("RetryAfter", refTo[fault.RetryAfterDetails](schemas), fault.RateLimited, fault.LimitsUnavailable),
 		of("TooLarge", refTo[fault.PayloadTooLargeDetails](schemas), fault.PayloadTooLarge, fault.AttachmentTooLarge),

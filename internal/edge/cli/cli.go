@@ -39,6 +39,9 @@ type Commands struct {
 	Delete    deleteCommand    `cmd:"" help:"Put a message in the trash, which cancels a send, or delete it for good."`
 	Restore   restoreCommand   `cmd:"" help:"Take a message out of the trash."`
 
+	Contacts contactsCommand `cmd:"" help:"Manage, import or export contacts."`
+	Outreach outreachCommand `cmd:"" help:"List or change where an agent stands with its contacts."`
+
 	Connect    connectCommand    `cmd:"" help:"Give an agent a mailbox that you have, or replace its login."`
 	Mailboxes  mailboxesCommand  `cmd:"" help:"List or disconnect connected mailboxes."`
 	OAuthToken oauthTokenCommand `cmd:"" name:"oauth-token" help:"Sign in to a mailbox and print the token for --relay-oauth-refresh-token."`

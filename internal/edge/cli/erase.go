@@ -26,6 +26,7 @@ func (c *eraseCommand) Run(ctx context.Context, s *session) error {
 	return show(ctx, s, request, func(p *sheet, e erasure.Erasure) {
 		p.field("Messages deleted", strconv.Itoa(e.Messages))
 		p.field("Drafts deleted", strconv.Itoa(e.Drafts))
+		p.field("Contacts deleted", strconv.Itoa(e.Contacts))
 		p.field("Blocks lifted", strconv.Itoa(e.BlockedSenders))
 		p.field("Records redacted", strconv.Itoa(e.Events+e.Records))
 		p.field("Suppressions kept", strconv.Itoa(e.Suppressions))

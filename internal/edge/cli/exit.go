@@ -55,7 +55,7 @@ func exitCode(err error) int {
 		return exitAuth
 	case refusal.Status == http.StatusNotFound || refusal.Status == http.StatusGone:
 		return exitNotFound
-	case refusal.Code == fault.LimitExceeded.Name:
+	case refusal.Code == fault.LimitExceeded.Name || refusal.Code == fault.ContactLimitReached.Name:
 		return exitCap
 	case refusal.Code == fault.RateLimited.Name:
 		return exitRateLimited

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/upkeep/attention"
+	"github.com/postmeter/postmeter/internal/edge/addressbook"
 )
 
 // pageData is the value that every template is executed with.
@@ -22,6 +23,8 @@ type pageData struct {
 	// answers a POST with a secret or a report.
 	Address string
 	Content template.HTML
+	// Imported is set on the page that answers an import of contacts.
+	Imported *addressbook.Report
 
 	waiting      waiting
 	problemShown bool

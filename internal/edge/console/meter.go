@@ -42,6 +42,7 @@ func accountMeters(standing ledger.Standing, limits ledger.Limits, credits int64
 		meter{Label: "Domains", Reading: ledger.Reading{Settled: standing.Domains}, Limit: limits.MaxDomains.OrUnlimited()},
 		meter{Label: "Webhooks", Reading: ledger.Reading{Settled: standing.Webhooks}, Limit: limits.MaxWebhooks.OrUnlimited()},
 		meter{Label: "Templates", Reading: ledger.Reading{Settled: standing.Templates}, Limit: limits.MaxTemplates.OrUnlimited()},
+		meter{Label: "Contacts", Reading: ledger.Reading{Settled: standing.Contacts}, Limit: limits.MaxContacts.OrUnlimited()},
 	)
 }
 

@@ -76,6 +76,7 @@ func (f *pageData) sections() []navLink {
 		{Group: "Addresses", Path: "/agents", Label: "Agents", Icon: "agent"},
 		{Path: "/mailboxes", Label: "Mailboxes", Icon: "mail"},
 		{Path: "/domains", Label: "Domains", Icon: "globe"},
+		{Path: "/contacts", Label: "Contacts", Icon: "people"},
 		{Path: "/suppressions", Label: "Suppressions", Icon: "block"},
 		{Path: "/blocked", Label: "Blocked senders", Icon: "block"},
 		{Group: "Programs", Path: "/keys", Label: "API keys", Icon: "key"},

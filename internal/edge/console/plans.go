@@ -130,7 +130,7 @@ const storageCap = "max_storage_bytes"
 var capLabels = map[string]string{
 	"max_domains": "Domains", "max_agents": "Agents", storageCap: "Storage", "max_messages_month": "Recipients a month", "max_messages_day": "Recipients a day",
 	"max_sends_minute": "Sends a minute, per agent", "max_replies_hour": "Replies an hour, per thread", "max_webhooks": "Webhooks", "max_templates": "Templates",
-	"max_members": "Members", "max_blocked_senders": "Blocked senders",
+	"max_members": "Members", "max_blocked_senders": "Blocked senders", "max_contacts": "Contacts",
 	"max_api_keys": "API keys", "max_suppressions": "Suppressions", "max_reads_minute": "Reads a minute", "retention_days": "Days until mail is deleted for good",
 }
 

@@ -29,6 +29,7 @@ func (s *server) render(v *visit, shown screen, result outcome) error {
 	templates := s.templates()
 	f := s.newPage(v, shown)
 	f.Notice, f.Secret, f.Report, f.Address = cmp.Or(result.Notice, v.takeFlash()), result.Secret, result.Report, result.To
+	f.Imported = result.Imported
 	// A live update keeps its page's nonce, so that a part in which nothing has changed stays the same.
 	f.nonce = cmp.Or(v.r.Header.Get("X-Form-Nonce"), id.Secret(16))
 	f.waiting = s.countWaiting(v)

@@ -90,6 +90,7 @@ func New(cfg Config, next http.Handler) http.Handler {
 	s.routeWebhooks()
 	s.routeSuppressions()
 	s.routeBlocked()
+	s.routeContacts()
 	s.routeErase()
 	s.routeAccount()
 	s.routeOperator()

@@ -12,6 +12,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/edge/addressbook"
 )
 
 const formBytes = 1 << 20
@@ -24,6 +25,8 @@ type outcome struct {
 	Secret *secret
 	Report *bulkReport
 	Made   written
+
+	Imported *addressbook.Report
 }
 
 // notice is one line at the top of the next page. Tone is a class of the stylesheet.
@@ -91,7 +94,7 @@ func (f formRoute[P]) serve(v *visit) error {
 	case err != nil:
 		v.problem = f.classify(v, err)
 		return f.showAgain(v, who, outcome{})
-	case result.Secret != nil || result.Report != nil:
+	case result.Secret != nil || result.Report != nil || result.Imported != nil:
 		return f.showAgain(v, who, result)
 	}
 	v.setFlash(result.Notice)

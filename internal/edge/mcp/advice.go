@@ -36,6 +36,10 @@ func advice(refusal client.Refusal) string {
 		return "Wait a few seconds, then repeat the call."
 	case fault.DraftAlreadySent.Name:
 		return "Do not send it again: details.message_id is the message that it became."
+	case fault.PreconditionFailed.Name:
+		return "Nothing was written. Get it again, decide anew, and pass its new etag as if_match."
+	case fault.ContactLimitReached.Name:
+		return "Do not retry: tell the account's owner that the cap on contacts is reached."
 	case fault.InvalidCursor.Name:
 		return "Pass next_cursor unchanged, with the same filters as before, or leave cursor out to start again."
 	case fault.IdempotencyKeyReuse.Name:

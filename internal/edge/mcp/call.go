@@ -95,7 +95,7 @@ func (t *tool) parse(arguments json.RawMessage) (given map[string]json.RawMessag
 		if a := t.argument(name); a == nil || a.hidden {
 			return nil, client.Invalid("%s has no argument %.100q; %s", t.name, name, spelling.Advice(name, t.argumentNames()))
 		}
-		if string(given[name]) == "null" {
+		if string(given[name]) == "null" && !t.argument(name).takesNull {
 			delete(given, name)
 		}
 	}
@@ -138,7 +138,11 @@ func (c *call) setArgument(a *argument, value json.RawMessage) error {
 			c.request.Wait = time.Duration(seconds) * time.Second
 		}
 	case inHeader:
-		c.request = c.request.Once(text)
+		if a.field[0] == "If-Match" {
+			c.request.IfMatch = &text
+		} else {
+			c.request = c.request.Once(text)
+		}
 	default:
 		c.toolArguments[a.name] = text
 	}

@@ -4,7 +4,7 @@ import "slices"
 
 // catalogue is every tool. Its arguments, and which keys see it, follow from its operation.
 func catalogue() []entry {
-	return slices.Concat(mailTools(), filingTools(), claimTools(), draftTools(), accountTools(), eventTools(), templateTools())
+	return slices.Concat(mailTools(), filingTools(), claimTools(), draftTools(), accountTools(), eventTools(), templateTools(), contactTools())
 }
 
 func mailTools() []entry {

@@ -51,6 +51,7 @@ func newServer(doc document, scope access.Scope) (*sdk.Server, error) {
 		// The tools depend on the key, so no cache may show one caller's list to another.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
+	server.AddReceivingMiddleware(listOutreachIfUsed)
 	var errs []error
 	for _, entry := range catalogue() {
 		t, err := entry.derive(doc, scope)

@@ -50,6 +50,8 @@ type argument struct {
 	// preset is the value if the caller gives none. A hidden argument cannot be given.
 	preset json.RawMessage
 	hidden bool
+	// takesNull is set if null is a value of its own, and does not mean "not given".
+	takesNull bool
 }
 
 // entry is a line of the catalogue.

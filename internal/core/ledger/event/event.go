@@ -47,6 +47,7 @@ const (
 	DomainLapsed          Type = "domain.lapsed"
 	SuppressionAdded      Type = "domain.suppression_added"
 	AgentSuppressionAdded Type = "agent.suppression_added"
+	ContactDue            Type = "contact.due"
 	ThresholdReached      Type = "quota.threshold_reached"
 	CreditsRunningOut     Type = "credits.running_out"
 	StatementFinal        Type = "statement.final"
@@ -66,7 +67,7 @@ func Types() []Type {
 		ReviewRejected, SendingVerified, SendingFailed, SuppressionAdded, AgentSuppressionAdded, ThresholdReached,
 		MailboxStatusChanged, MailboxMessageSkipped, MailboxChangeRefused, SetAside, CreditsRunningOut, StatementFinal,
 		AccountSuspended, AccountResumed, AccountDeleted, AccountRestored, DomainProofMissing, DomainLapsed,
-		AwaitsPerson, ThreadHandedOver, ThreadHandedBack,
+		AwaitsPerson, ThreadHandedOver, ThreadHandedBack, ContactDue,
 	}
 }
 

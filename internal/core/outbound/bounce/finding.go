@@ -10,6 +10,7 @@ import (
 	"github.com/postmeter/postmeter/internal/base/metrics"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
@@ -114,6 +115,7 @@ func (f Finding) Apply(ctx context.Context, tx *ledger.Tx, m *message.Message) e
 		queue.Remove(tx.Tx, queue.DeliveryID(m.ID, f.recipient))
 		outbox.Record(tx, m, r, r.Status, "", message.StepHandedOver) // its detail was about an earlier attempt
 		tx.Book.CountSend(r.Copy(m.AccountID))
+		contact.Presume(m.AgentID, r.Address).Count(tx, m)
 	}
 	f.countAgainstAccount(tx, m, r)
 	status := r.Status

@@ -11,6 +11,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
 	"github.com/postmeter/postmeter/internal/core/store/conversation"
@@ -56,11 +57,13 @@ type settlement struct {
 	// delivery and sender are nil if the copy was accepted. It has left then, whatever they would say.
 	delivery *queue.Delivery
 	sender   *agent.Current
+	enrolled contact.Enrolled
 }
 
 func (s *settlement) load(tx *db.Tx) {
 	j := s.job
 	s.message = message.Lock(tx, j.AccountID, j.MessageID)
+	s.enrolled = contact.Load(tx, j.AgentID, j.Recipient)
 	if s.result.verdict != accepted {
 		s.delivery = queue.Lock(tx, j.ID)
 		s.sender = agent.Load(tx, j.AgentID)
@@ -101,6 +104,7 @@ func (s *settlement) apply(ctx context.Context, tx *ledger.Tx) error {
 			}
 		}
 	}
+	s.enrolled.CountIfSent(tx, m, j.RecipientIndex())
 	outbox.Settle(tx, m)
 	return nil
 }

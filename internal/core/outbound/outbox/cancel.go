@@ -3,6 +3,7 @@ package outbox
 import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 )
@@ -65,13 +66,20 @@ var followUps = &db.Loader[[]*message.Message]{
 	},
 }
 
-// LoadFollowUps queues the read of a conversation's waiting sends that asked for cancel_on_reply, and returns
-// what cancels them. Firing one takes the same account lock, so a reply that is stored first always cancels it.
-func LoadFollowUps(tx *db.Tx, agentID, conversationID string) func(tx *ledger.Tx, replyID string) {
-	sends := followUps.Load(tx, agentID, conversationID)
-	return func(tx *ledger.Tx, replyID string) {
-		for _, m := range *sends {
-			Cancel(tx, m, "cancelled: a reply arrived ("+replyID+")")
+// LoadFollowUps is the inbound.FollowUps that cancels the waiting sends which asked for cancel_on_reply.
+// Firing one takes the same account lock, so a reply that is stored first always cancels it.
+func LoadFollowUps(tx *db.Tx, agentID string, conversationIDs, parties []string) (cancel, count func(*ledger.Tx, *message.Message)) {
+	var conversations []*[]*message.Message
+	for _, conversationID := range conversationIDs {
+		if conversationID != "" {
+			conversations = append(conversations, followUps.Load(tx, agentID, conversationID))
 		}
 	}
+	return func(tx *ledger.Tx, reply *message.Message) {
+		for _, sends := range conversations {
+			for _, m := range *sends {
+				Cancel(tx, m, "cancelled: a reply arrived ("+reply.ID+")")
+			}
+		}
+	}, contact.Load(tx, agentID, parties...).Count
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/mail/address"
@@ -71,6 +72,7 @@ func reserve(tx *ledger.Tx, sender *agent.Current, m *message.Message, bytes int
 func saveAdmitted(tx *ledger.Tx, m *message.Message) {
 	if m.Send.Loopback && m.Send.Stage == message.Queued {
 		outbox.Record(tx, m, &m.Send.Recipients[0], message.Sent, "", message.StepLoopback)
+		contact.Presume(m.AgentID, m.Send.Recipients[0].Address).Count(tx, m)
 	}
 	outbox.Settle(tx, m)
 }

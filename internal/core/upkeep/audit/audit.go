@@ -90,6 +90,7 @@ WITH spent AS MATERIALIZED (
 	UNION ALL SELECT account_id, '', '', 'templates', '', 0, 0, COUNT(*), 0 FROM templates WHERE {account} GROUP BY account_id
 	UNION ALL SELECT account_id, '', '', 'suppressions', '', 0, 0, COUNT(*), 0 FROM suppressions WHERE {account} GROUP BY account_id
 	UNION ALL SELECT account_id, '', '', 'blocked_senders', '', 0, 0, COUNT(*), 0 FROM blocked_senders WHERE {account} GROUP BY account_id
+	UNION ALL SELECT account_id, '', '', 'contacts', '', 0, 0, COUNT(*), 0 FROM contacts WHERE {account} GROUP BY account_id
 	UNION ALL SELECT account_id, '', '', 'api_keys', '', 0, 0, COUNT(*), 0 FROM api_keys
 		WHERE ` + access.CountedKey + ` AND {account} GROUP BY account_id
 	UNION ALL SELECT account_id, '', '', 'agents', '', 0, 0, COUNT(*), 0 FROM agents

@@ -21,6 +21,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/db"
@@ -50,6 +51,7 @@ type Erasure struct {
 	Messages       int    `json:"messages_deleted"`
 	Drafts         int    `json:"drafts_deleted"`
 	BlockedSenders int    `json:"blocked_senders_deleted"`
+	Contacts       int    `json:"contacts_deleted" doc:"With their outreach records."`
 	Events         int    `json:"events_redacted"`
 	Records        int    `json:"other_records_redacted" doc:"In the log of changes, allowlists, templates, names and the like."`
 	Suppressions   int    `json:"suppressions_kept" doc:"They alone still hold the address."`
@@ -116,7 +118,7 @@ func (j *job) agents(ctx context.Context) (agents []agent.Agent, err error) {
 	return agents, err
 }
 
-// run purges first, because cancelling a send writes events.
+// run purges first, because cancelling a send writes events, as does a contact that comes due.
 func (j *job) run(ctx context.Context, agents []agent.Agent) error {
 	accountID := j.owner.AccountID
 	for _, a := range agents {
@@ -126,10 +128,17 @@ func (j *job) run(ctx context.Context, agents []agent.Agent) error {
 			}
 		}
 	}
+	err := j.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) (err error) {
+		j.result.Contacts, err = contact.Erase(ctx, tx, accountID, j.key)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	if err := j.redactRecords(ctx); err != nil {
 		return err
 	}
-	keys, err := idempotency.Redact(ctx, j.DB, accountID, j.address.WithinNames().In, j.redactJSON)
+	keys, err := idempotency.Redact(ctx, j.DB, accountID, j.address.WithinNames().In, j.redactAnswer)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ var places = []place{
 	{"api_keys", byAccount, "id", []string{"name", "member"}, nil},
 	{"handovers", byAccount, "thread_id", []string{"note"}, nil},
 	{"suppressions", byAccount, "address", []string{"reason"}, nil},
+	{"contacts", byAccount, "address", []string{"display_name"}, []string{"metadata"}},
+	{"outreach", byAccount, "id", []string{"stage", "conversation_id"}, []string{"metadata"}},
 	{"templates", byAccount, "id", []string{"name", "subject", "text", "html"}, nil},
 	{"webhooks", byAccount, "id", []string{"description"}, []string{"filters"}},
 	{"webhook_deliveries", `webhook_id = ANY(ARRAY(SELECT id FROM webhooks WHERE account_id = $1))`, "id", []string{"last_error"}, []string{"test"}},
@@ -148,15 +150,21 @@ func (j *job) redactEvent(data []byte) []byte {
 	if !isTheirs && !j.address.WithinNames().In(data) || json.Unmarshal(redacted, &members) != nil {
 		return redacted
 	}
-	name := j.redactName(members["conversation_id"])
-	if !bytes.Equal(name, members["conversation_id"]) {
-		members["conversation_id"] = name
-	} else if !isTheirs {
+	renamed := false
+	for _, member := range []string{"conversation_id", "last_conversation_id"} {
+		if name := j.redactName(members[member]); !bytes.Equal(name, members[member]) {
+			members[member], renamed = name, true
+		}
+	}
+	if !renamed && !isTheirs {
 		return redacted
 	}
 	if isTheirs && members["subject"] != nil {
 		members["subject"] = json.RawMessage(`""`)
 		delete(members, "attachments")
+	}
+	if members["contact"] != nil {
+		members["contact"] = j.withoutPerson(members["contact"])
 	}
 	redacted, _ = json.Marshal(members) // it has just been read
 	return redacted

@@ -24,6 +24,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
 	"github.com/postmeter/postmeter/internal/core/outbound/template"
@@ -39,6 +40,7 @@ type Service struct {
 	Contents  *content.Store
 	Scans     *fair.Queue
 	Accounts  *account.Service
+	Contacts  *contact.Service
 	Domains   *domain.Service
 	Drafts    *draft.Service
 	Grants    *grant.Service
@@ -128,6 +130,8 @@ func (s *Service) Write(ctx context.Context, owner access.Owner, head any, show 
 		s.blockedSenders(d, "")
 		walk(d, s.agents, func(a *agent.Current) { s.blockedSenders(d, a.Email) })
 	})
+	d.list("contacts", func() { s.contacts(d) })
+	d.list("outreach", func() { walk(d, s.agents, func(a *agent.Current) { s.outreach(d, a.Agent) }) })
 	d.list("templates", func() {
 		walk(d, s.Templates.List, func(t template.TemplateSummary) { d.itemUnlessGone(s.Templates.Get(ctx, owner, t.ID)) })
 	})

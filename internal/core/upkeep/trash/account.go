@@ -18,6 +18,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
 	"github.com/postmeter/postmeter/internal/core/outbound/template"
@@ -182,7 +183,7 @@ func (d *dismantling) dismantle(ctx context.Context, tx *ledger.Tx, owner access
 	}
 	for _, forget := range []func(context.Context, *ledger.Tx, string) (int64, error){
 		idempotency.ForgetAccount, hold.ForgetAccount, suppression.ForgetAccount, template.ForgetAccount, webhook.ForgetAccount,
-		blocklist.ForgetAccount,
+		blocklist.ForgetAccount, contact.ForgetAccount,
 	} {
 		if deleted, err := forget(ctx, tx, accountID); deleted > 0 || err != nil {
 			return false, err

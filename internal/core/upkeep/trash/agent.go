@@ -12,6 +12,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
@@ -108,6 +109,7 @@ func restoreAgent(tx *ledger.Tx, a agent.Agent) error {
 	err := agent.Restore(tx, a)
 	if err == nil {
 		hold.Continue(tx, a.AccountID, a.ID, tx.Now.Sub(*a.DeletedAt))
+		contact.PassOverdue(tx, a)
 	}
 	return err
 }
@@ -134,6 +136,7 @@ func beginPurge(ctx context.Context, tx *ledger.Tx, by access.Actor, a agent.Age
 	}
 	agent.BeginPurge(tx, a)
 	hold.Stop(tx, a.AccountID, a.ID)
+	contact.Forget(tx, a)
 	return cmp.Or(suppression.Forget(ctx, tx, a), blocklist.Forget(ctx, tx, a))
 }
 

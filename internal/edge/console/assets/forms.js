@@ -87,7 +87,7 @@ document.addEventListener("submit", (event) => {
   const question = (event.submitter?.dataset.confirm ?? form.dataset.confirm)?.replace("the selected messages", `${selected} selected message${selected === 1 ? "" : "s"}`);
   if (form.ariaBusy || question && !confirm(question)) return event.preventDefault();
   form.ariaBusy = "true";
-  const sendAt = form.elements.send_at?.value;
+  const sendAt = (form.elements.send_at ?? form.elements.next_action_at)?.value;
   if (sendAt) form.elements.zone_offset.value = new Date(sendAt).getTimezoneOffset();
   if (form.enctype === "multipart/form-data") {
     event.preventDefault();

@@ -1,0 +1,129 @@
+package contact_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/base/each"
+	"github.com/postmeter/postmeter/internal/base/page"
+	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
+	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
+	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/test/coretest"
+	"github.com/postmeter/postmeter/test/dbtest"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+func rowsOf(names ...string) []contact.ImportRow {
+	return each.Map(names, func(name string) contact.ImportRow { return contact.ImportRow{Address: name + "@example.test"} })
+}
+
+func set(t *testing.T, w *coretest.World, name string, next *time.Time) error {
+	request := contact.SetOutreachRequest{NextActionAt: contact.NextAction{Set: true, At: next}}
+	_, _, err := w.Contacts.SetOutreach(t.Context(), w.Owner.Caller, coretest.Agent, name+"@example.test", request, "")
+	return err
+}
+
+func TestOfRacingWritesWithOneETagOneWins(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		c, err := w.Contacts.Create(t.Context(), w.Owner, contact.CreateContactRequest{Address: "ann@example.test"}, idempotency.Key{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "the writes", coretest.Race(6, func(int) error {
+			_, err := w.Contacts.Update(t.Context(), w.Owner, c.Address, contact.UpdateContactRequest{}, contact.IfMatch(c.ETag))
+			return err
+		}), map[string]int{"ok": 1, "precondition_failed": 5})
+	})
+}
+
+func TestUndoingAnImportKeepsWhatIsInUse(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		ctx := t.Context()
+		dbtest.Check(t, set(t, w, "older", nil))
+		request := contact.ImportContactsRequest{Contacts: rowsOf("older", "idle", "edited", "staged", "ann", "again"), AgentEmail: coretest.Agent}
+		imported, err := w.Contacts.Import(ctx, w.Owner, request, idempotency.Key{})
+		dbtest.Check(t, err)
+		_, err = w.Contacts.Update(ctx, w.Owner, "edited@example.test", contact.UpdateContactRequest{DisplayName: new("Ed")}, "")
+		dbtest.Check(t, err)
+		dbtest.Check(t, set(t, w, "staged", nil))
+		_, err = w.Send() // to ann, and it stays queued
+		dbtest.Check(t, err)
+		request.Contacts, request.OnConflict = rowsOf("again"), "skip"
+		_, err = w.Contacts.Import(ctx, w.Owner, request, idempotency.Key{})
+		dbtest.Check(t, err)
+
+		undone, err := w.Contacts.Undo(ctx, w.Owner, imported.BatchID)
+		dbtest.Check(t, err)
+		dbtest.Want(t, "undone", undone, contact.UndoneImport{Deleted: true, BatchID: imported.BatchID, ContactsDeleted: 1, ContactsRetained: 4, EngagementsDeleted: 2})
+		left, err := w.Contacts.ListOutreach(ctx, w.Owner.Caller, coretest.Agent, contact.OutreachFilter{}, page.Request{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "enrolled", each.Map(left.Items, func(o contact.Outreach) string { return o.Address[:3] }), []string{"sta", "ann", "aga", "old"})
+		_, err = w.Contacts.Undo(ctx, w.Owner, imported.BatchID)
+		dbtest.Want(t, "again", coretest.Code(err), "import_batch_not_found")
+	})
+}
+
+func TestEachTimeComesDueOnceIfItCanBeActedOn(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		ctx := t.Context()
+		wantEvents := func(when string, want int) {
+			t.Helper()
+			dbtest.Want(t, "the servers' looks", coretest.Race(4, func(int) error {
+				_, err := w.Contacts.AnnounceDue(ctx)
+				return err
+			}), map[string]int{"ok": 4})
+			events, err := db.One(ctx, w.DB, db.Column[int], `SELECT COUNT(*) FROM events WHERE type = 'contact.due'`)
+			dbtest.Check(t, err)
+			dbtest.Want(t, "events "+when, events, want)
+		}
+		now, err := db.Now(ctx, w.DB)
+		dbtest.Check(t, err)
+		first := now.Add(time.Hour)
+		for _, name := range []string{"ann", "gone", "cleared"} {
+			dbtest.Check(t, set(t, w, name, &first))
+		}
+		dbtest.Check(t, set(t, w, "cleared", nil))
+		_, err = w.Suppressions.Create(ctx, w.Owner, coretest.Agent, suppression.CreateSuppressionRequest{Address: "gone@example.test"})
+		dbtest.Check(t, err)
+		wantEvents("before the time", 0)
+		dbtest.Advance(t, w.DB, 2*time.Hour)
+		wantEvents("at the time", 1)
+		dbtest.Check(t, set(t, w, "ann", &first))
+		wantEvents("for the same time again", 1)
+		dbtest.Check(t, set(t, w, "ann", &now))
+		wantEvents("for a time in the past", 2)
+
+		for i, noticedInTrash := range []bool{true, false} {
+			dbtest.Check(t, set(t, w, "ann", new(now.AddDate(0, 0, i+1))))
+			_, err = w.Trash.TrashAgent(ctx, w.Owner, coretest.Agent)
+			dbtest.Check(t, err)
+			if dbtest.Advance(t, w.DB, 24*time.Hour); noticedInTrash {
+				wantEvents("in the trash", 2)
+			}
+			_, err = w.Trash.RestoreAgent(ctx, w.Owner, coretest.Agent)
+			dbtest.Check(t, err)
+			wantEvents("after a restore", 2)
+		}
+	})
+}
+
+func TestAnImportTakesWhatFitsAndStillUpdates(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		w.Limit(ledger.Limits{MaxContacts: ledger.CapOf(2)})
+		dbtest.Check(t, set(t, w, "c", nil))
+		result, err := w.Contacts.Import(t.Context(), w.Owner, contact.ImportContactsRequest{Contacts: rowsOf("a", "b", "c")}, idempotency.Key{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "the rows", fmt.Sprint(result.Tally, result.Results[1].Code), "{1 1 0 1}contact_limit_reached")
+		dbtest.Want(t, "a new enrolment", coretest.Code(set(t, w, "d", nil)), "contact_limit_reached")
+		dbtest.Check(t, set(t, w, "a", nil))
+		_, err = w.Trash.DeleteAccount(t.Context(), w.Owner)
+		dbtest.Check(t, err)
+		rows, err := db.One(t.Context(), w.DB, db.Column[int],
+			`SELECT (SELECT COUNT(*) FROM contacts) + (SELECT COUNT(*) FROM outreach) + (SELECT COUNT(*) FROM contact_imports)`)
+		dbtest.Check(t, err)
+		dbtest.Want(t, "rows after the account's deletion", rows, 0)
+	})
+}

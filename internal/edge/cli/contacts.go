@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/base/page"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
+	"github.com/postmeter/postmeter/internal/edge/addressbook"
+	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/plain"
+)
+
+type contactsCommand struct {
+	keyFlags
+	List   listContacts   `cmd:"" default:"withargs" help:"List contacts, newest first."`
+	Show   showContact    `cmd:"" help:"Show a contact."`
+	Add    addContact     `cmd:"" help:"Add a contact."`
+	Edit   editContact    `cmd:"" help:"Change a contact's name or metadata."`
+	Delete deleteContact  `cmd:"" help:"Delete a contact with its outreach records."`
+	Import importContacts `cmd:"" help:"Add or update contacts from a CSV file."`
+	Undo   undoImports    `cmd:"" help:"Undo imports."`
+	Export exportContacts `cmd:"" help:"Write all contacts as CSV."`
+}
+
+type listContacts struct {
+	Search string `short:"q" placeholder:"TEXT" help:"Any part of the address or the name."`
+	Batch  string `placeholder:"ID" help:"Only those that this import made."`
+	Limit  int    `default:"100" help:"The most to list; 0 lists all."`
+}
+
+func (c *listContacts) Run(ctx context.Context, s *session) error {
+	return listing[contact.Contact]{
+		request: get("v1", "contacts").Where("q", c.Search).Where("import_batch_id", c.Batch), limit: c.Limit,
+		heading: []string{"ADDRESS", "NAME", "SOURCE", "ADDED"},
+		row: func(one contact.Contact) []string {
+			return []string{one.Address, truncateCell(one.DisplayName), string(one.Source), formatTime(&one.CreatedAt)}
+		},
+	}.show(ctx, s)
+}
+
+type namedContact struct {
+	Address string `arg:"" help:"The contact's address."`
+}
+
+func drawContact(p *sheet, c contact.Contact) {
+	p.field("Address", c.Address)
+	p.field("Name", c.DisplayName)
+	p.field("Import", c.ImportBatchID)
+	for _, key := range slices.Sorted(maps.Keys(c.Metadata)) {
+		text, _ := c.Metadata.Text(key)
+		p.field(key, text)
+	}
+}
+
+type showContact struct{ namedContact }
+
+func (c *showContact) Run(ctx context.Context, s *session) error {
+	return show(ctx, s, get("v1", "contacts", c.Address), drawContact)
+}
+
+type contactFields struct {
+	namedContact
+	Name *string  `placeholder:"NAME" help:"The display name."`
+	Set  []string `placeholder:"KEY=VALUE" sep:"none" help:"Set a key of the metadata; an empty value removes it. It can be repeated."`
+}
+
+// applyTo returns the request for a contact that has this metadata so far.
+func (f contactFields) applyTo(metadata contact.Metadata) (contact.UpdateContactRequest, error) {
+	for _, setting := range f.Set {
+		switch key, value, isPair := strings.Cut(setting, "="); {
+		case !isPair:
+			return contact.UpdateContactRequest{}, misuse("--set takes KEY=VALUE, not %q", setting)
+		case value == "":
+			delete(metadata, key)
+		default:
+			metadata.Set(key, value)
+		}
+	}
+	return contact.UpdateContactRequest{DisplayName: f.Name, Metadata: metadata}, nil
+}
+
+type addContact struct{ contactFields }
+
+func (c *addContact) Run(ctx context.Context, s *session) error {
+	fields, err := c.applyTo(contact.Metadata{})
+	if err != nil {
+		return err
+	}
+	return show(ctx, s, post("v1", "contacts").With(contact.CreateContactRequest{Address: c.Address, UpdateContactRequest: fields}).Once(""), drawContact)
+}
+
+type editContact struct{ contactFields }
+
+func (c *editContact) Run(ctx context.Context, s *session) error {
+	stored, err := client.Fetch[contact.Contact](ctx, s.api, get("v1", "contacts", c.Address))
+	if err != nil {
+		return err
+	}
+	fields, err := c.applyTo(stored.Metadata)
+	if err != nil {
+		return err
+	}
+	request := patch("v1", "contacts", c.Address).With(fields)
+	request.IfMatch = &stored.ETag
+	return show(ctx, s, request, drawContact)
+}
+
+type deleteContact struct{ namedContact }
+
+func (c *deleteContact) Run(ctx context.Context, s *session) error {
+	return showConfirmation(ctx, s, remove("v1", "contacts", c.Address), "Deleted %s.", c.Address)
+}
+
+type importContacts struct {
+	File          string `arg:"" help:"The file, or - for standard input."`
+	Agent         string `placeholder:"ADDRESS" help:"Enrol the contacts with this agent."`
+	Stage         string `help:"The stage of those who are newly enrolled."`
+	SkipExisting  bool   `help:"Leave the contacts that are there already as they are."`
+	AddressColumn string `placeholder:"HEADING" help:"The column of addresses, by heading or number, if several hold some."`
+	Charset       string `help:"The file's charset, if it is neither Unicode nor Windows-1252."`
+	DryRun        bool   `help:"Show how the file is read, and import nothing."`
+}
+
+func (c *importContacts) Run(ctx context.Context, s *session) error {
+	data, err := s.readFile(c.File)
+	if err != nil {
+		return err
+	}
+	book, err := addressbook.Read(data, addressbook.Options{AddressColumn: c.AddressColumn, Charset: c.Charset})
+	switch {
+	case err != nil:
+		return misuse("%s: %v", c.File, err)
+	case c.Stage != "" && c.Agent == "":
+		return misuse("a stage is one agent's, so give --agent too")
+	case c.DryRun:
+		return s.print(book, func(p *sheet) { drawBook(p, book) })
+	}
+	request := contact.ImportContactsRequest{OnConflict: when(c.SkipExisting, "skip"), Stage: c.Stage}
+	if request.AgentEmail, err = s.agentAddress(ctx, c.Agent); err != nil {
+		return err
+	}
+	report, err := book.Import(func(rows []contact.ImportRow) (contact.ImportResult, error) {
+		request.Contacts = rows
+		return client.Fetch[contact.ImportResult](ctx, s.api, post("v1", "contacts", "import").With(request).Once(""))
+	})
+	if err != nil && len(report.BatchIDs) == 0 {
+		return err
+	}
+	if err == nil && report.Failed > 0 {
+		err = &exitError{exitFailure, "rows_failed", plain.Plural(int64(report.Failed), "row") + " could not be imported"}
+	}
+	return cmp.Or(s.print(report, func(p *sheet) { drawImport(p, report) }), err)
+}
+
+func drawBook(p *sheet, book addressbook.Book) {
+	p.row("LINE", "ADDRESS", "NAME", "METADATA", "PROBLEM")
+	for _, r := range book.Rows {
+		p.row(strconv.Itoa(r.Line), r.Address, plain.OrZero(r.DisplayName), when(r.Metadata != nil, truncateCell(r.Metadata.String())), r.Problem)
+	}
+	for _, note := range book.Notes {
+		p.line("%s", note)
+	}
+}
+
+func drawImport(p *sheet, report addressbook.Report) {
+	for _, r := range report.Remarks {
+		p.row("line "+strconv.Itoa(r.Line), truncateCell(r.Address), string(r.Status), r.Message)
+	}
+	for _, line := range append(report.Notes, report.Summary()) {
+		p.line("%s", line)
+	}
+	if len(report.BatchIDs) > 0 {
+		p.line("To undo it: postmeter contacts undo %s", strings.Join(report.BatchIDs, " "))
+	}
+}
+
+type undoImports struct {
+	Batches []string `arg:"" name:"id" help:"The ids that the import printed."`
+}
+
+func (c *undoImports) Run(ctx context.Context, s *session) error {
+	for _, batchID := range c.Batches {
+		err := show(ctx, s, remove("v1", "contacts", "imports", batchID), func(p *sheet, undone contact.UndoneImport) {
+			p.line("%s: deleted %d contacts and %d outreach records, and kept %d contacts that are in use.",
+				batchID, undone.ContactsDeleted, undone.EngagementsDeleted, undone.ContactsRetained)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type exportContacts struct{}
+
+func (exportContacts) Run(ctx context.Context, s *session) error {
+	all, err := fetchAll[contact.Contact](ctx, s, get("v1", "contacts"))
+	switch {
+	case err != nil:
+		return err
+	case s.json:
+		return writeJSON(s.out, page.Page[contact.Contact]{Items: append([]contact.Contact{}, all...)})
+	}
+	return addressbook.Write(s.out, all)
+}

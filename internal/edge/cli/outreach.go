@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
+	"github.com/postmeter/postmeter/internal/edge/client"
+)
+
+type outreachCommand struct {
+	agentFlags
+	List   listOutreach   `cmd:"" default:"withargs" help:"List where the agent stands with its contacts."`
+	Set    setOutreach    `cmd:"" help:"Enrol a contact, or change its stage or next action."`
+	Remove removeOutreach `cmd:"" help:"End the outreach to a contact, which stays a contact."`
+}
+
+var outreachHeading = []string{"ADDRESS", "STAGE", "NEXT ACTION", "SENT", "RECEIVED", "REPLIED", "SUPPRESSED"}
+
+func outreachRow(o contact.Outreach) []string {
+	return []string{
+		o.Address, truncateCell(o.Stage), formatTime(o.NextActionAt), number(o.OutboundCount), number(o.InboundCount), yesNo(o.Replied), yesNo(o.Suppressed),
+	}
+}
+
+type listOutreach struct {
+	Stage      string `help:"Only those at this stage."`
+	Due        bool   `help:"Only those whose next action has come, and who can be written to."`
+	Replied    bool   `xor:"replied" help:"Only those who have replied."`
+	Unanswered bool   `xor:"replied" help:"Only those who have not."`
+	Limit      int    `default:"100" help:"The most to list; 0 lists all."`
+}
+
+func (c *listOutreach) Run(ctx context.Context, s *session) error {
+	request := get(s.ofAgent("contacts")...).Where("stage", c.Stage).Where("replied", when(c.Replied, "true")+when(c.Unanswered, "false")).
+		Where("next_action_before", when(c.Due, formatTime(new(time.Now())))).Where("suppressed", when(c.Due, "false"))
+	return listing[contact.Outreach]{request: request, limit: c.Limit, heading: outreachHeading, row: outreachRow}.show(ctx, s)
+}
+
+type setOutreach struct {
+	namedContact
+	Stage  *string   `help:"Any text."`
+	Next   *timeFlag `xor:"next" placeholder:"WHEN" help:"When contact.due is to fire: a time, or a duration from now."`
+	NoNext bool      `xor:"next" help:"Clear the next action."`
+}
+
+func (c *setOutreach) Run(ctx context.Context, s *session) error {
+	body := contact.SetOutreachRequest{Stage: c.Stage, NextActionAt: contact.NextAction{Set: c.Next != nil || c.NoNext, At: c.Next.asFuture()}}
+	return show(ctx, s, client.To(http.MethodPut, s.ofAgent("contacts", c.Address)...).With(body), func(p *sheet, o contact.Outreach) {
+		p.row(outreachHeading...)
+		p.row(outreachRow(o)...)
+	})
+}
+
+type removeOutreach struct{ namedContact }
+
+func (c *removeOutreach) Run(ctx context.Context, s *session) error {
+	return showConfirmation(ctx, s, remove(s.ofAgent("contacts", c.Address)...), "Ended the outreach to %s.", c.Address)
+}
