@@ -7,6 +7,7 @@ import (
 	"mime/multipart"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -144,7 +145,7 @@ func TestContactsAreKeptCappedExportedAndErased(t *testing.T) {
 }
 
 func TestOutreachCountsTheMailOfEveryPath(t *testing.T) {
-	each(t, withMailboxes, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Flags: slices.Concat(withSubmission.Flags, withMailboxes.Flags)}, func(t *testing.T, g *Gateway) {
 		agent, neighbour := g.NewAgent(nil), g.NewAgent(nil)
 		const ann = "ann@client.test"
 		g.DNS.TXT("_dmarc.client.test", "v=DMARC1; p=none")
@@ -194,15 +195,22 @@ func TestOutreachCountsTheMailOfEveryPath(t *testing.T) {
 		approve(agent, agent.Get("/v1/reviews").Str("items.0.id"), nil).Want(200)
 		stands(ann, 3, 3, true)
 
-		host := g.NewMailHost()
-		agent = connectMailbox(g.NewAccount(nil), host.Login())
-		agent.Put(outreachPath(agent, rig.HostOwner), J{}).Want(201)
-		agent.Put(outreachPath(agent, ann), J{}).Want(201)
-		agent.Queue(rig.Note(rig.HostOwner))
-		host.Owner.Await("Outgoing", 1)
-		g.Idle()
+		host := rig.NewStandIn(t, nil)
+		host.Person().Create("Sent")
+		agent = connectMailbox(g.NewAccount(nil), host.Login("me@mailhost.test"))
 		awaitWatched(agent)
-		stands(rig.HostOwner, 1, 0, false)
+		agent.Put(outreachPath(agent, ann), J{}).Want(201)
+		agent.Await(agent.Queue(rig.Note(ann)), "delivery_status", "sent")
+		host.Put("Authentication-Results: mx.mailhost.test; dmarc=pass header.from=client.test\r\n" +
+			"Received: from out.client.test (out.client.test [192.0.2.1]) by mx.mailhost.test with ESMTP; Mon, 10 Mar 2031 09:00:00 +0000\r\n" +
+			letterFrom(ann, "To the mailbox", "Hello."))
+		agent.AwaitInbox(1)
+		stands(ann, 1, 1, true)
+		host.Person().Append("Sent", letterFrom(agent.Email, "By hand", "Hello.", "Cc: "+ann), g.Now())
+		rig.Eventually(t, "what its owner sent is counted", func() bool {
+			g.Advance(time.Minute)
+			return agent.Get(outreachPath(agent, ann)).Int("outbound_count") == 2
+		})
 	})
 }
 

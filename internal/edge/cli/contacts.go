@@ -11,7 +11,7 @@ import (
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/edge/addressbook"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
@@ -34,13 +34,10 @@ type listContacts struct {
 }
 
 func (c *listContacts) Run(ctx context.Context, s *session) error {
-	return listing[contact.Contact]{
-		request: get("v1", "contacts").Where("q", c.Search).Where("import_batch_id", c.Batch), limit: c.Limit,
-		heading: []string{"ADDRESS", "NAME", "SOURCE", "ADDED"},
-		row: func(one contact.Contact) []string {
-			return []string{one.Address, truncateCell(one.DisplayName), string(one.Source), formatTime(&one.CreatedAt)}
-		},
-	}.show(ctx, s)
+	list := call.ListContacts(call.ListContactsParams{Q: c.Search, ImportBatchID: c.Batch})
+	return showFirst(ctx, s, c.Limit, list, []string{"ADDRESS", "NAME", "SOURCE", "ADDED"}, func(one contact.Contact) []string {
+		return []string{one.Address, truncateCell(one.DisplayName), string(one.Source), formatTime(&one.CreatedAt)}
+	})
 }
 
 type namedContact struct {
@@ -60,7 +57,7 @@ func drawContact(p *sheet, c contact.Contact) {
 type showContact struct{ namedContact }
 
 func (c *showContact) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "contacts", c.Address), drawContact)
+	return show(ctx, s, call.GetContact(c.Address), drawContact)
 }
 
 type contactFields struct {
@@ -91,13 +88,13 @@ func (c *addContact) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return show(ctx, s, post("v1", "contacts").With(contact.CreateContactRequest{Address: c.Address, UpdateContactRequest: fields}).Once(""), drawContact)
+	return show(ctx, s, call.CreateContact(contact.CreateContactRequest{Address: c.Address, UpdateContactRequest: fields}), drawContact)
 }
 
 type editContact struct{ contactFields }
 
 func (c *editContact) Run(ctx context.Context, s *session) error {
-	stored, err := client.Fetch[contact.Contact](ctx, s.api, get("v1", "contacts", c.Address))
+	stored, err := call.GetContact(c.Address).Do(ctx, s.api)
 	if err != nil {
 		return err
 	}
@@ -105,15 +102,13 @@ func (c *editContact) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	request := patch("v1", "contacts", c.Address).With(fields)
-	request.IfMatch = &stored.ETag
-	return show(ctx, s, request, drawContact)
+	return show(ctx, s, call.UpdateContact(c.Address, call.UpdateContactParams{IfMatch: stored.ETag}, fields), drawContact)
 }
 
 type deleteContact struct{ namedContact }
 
 func (c *deleteContact) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove("v1", "contacts", c.Address), "Deleted %s.", c.Address)
+	return showConfirmation(ctx, s, call.DeleteContact(c.Address), "Deleted %s.", c.Address)
 }
 
 type importContacts struct {
@@ -146,7 +141,7 @@ func (c *importContacts) Run(ctx context.Context, s *session) error {
 	}
 	report, err := book.Import(func(rows []contact.ImportRow) (contact.ImportResult, error) {
 		request.Contacts = rows
-		return client.Fetch[contact.ImportResult](ctx, s.api, post("v1", "contacts", "import").With(request).Once(""))
+		return call.ImportContacts(request).Do(ctx, s.api)
 	})
 	if err != nil && len(report.BatchIDs) == 0 {
 		return err
@@ -185,7 +180,7 @@ type undoImports struct {
 
 func (c *undoImports) Run(ctx context.Context, s *session) error {
 	for _, batchID := range c.Batches {
-		err := show(ctx, s, remove("v1", "contacts", "imports", batchID), func(p *sheet, undone contact.UndoneImport) {
+		err := show(ctx, s, call.DeleteContactImport(batchID), func(p *sheet, undone contact.UndoneImport) {
 			p.line("%s: deleted %d contacts and %d outreach records, and kept %d contacts that are in use.",
 				batchID, undone.ContactsDeleted, undone.EngagementsDeleted, undone.ContactsRetained)
 		})
@@ -199,7 +194,7 @@ func (c *undoImports) Run(ctx context.Context, s *session) error {
 type exportContacts struct{}
 
 func (exportContacts) Run(ctx context.Context, s *session) error {
-	all, err := fetchAll[contact.Contact](ctx, s, get("v1", "contacts"))
+	all, err := fetchAll(ctx, s, call.ListContacts(call.ListContactsParams{}))
 	switch {
 	case err != nil:
 		return err

@@ -2,11 +2,10 @@ package cli
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type outreachCommand struct {
@@ -33,21 +32,27 @@ type listOutreach struct {
 }
 
 func (c *listOutreach) Run(ctx context.Context, s *session) error {
-	request := get(s.ofAgent("contacts")...).Where("stage", c.Stage).Where("replied", when(c.Replied, "true")+when(c.Unanswered, "false")).
-		Where("next_action_before", when(c.Due, formatTime(new(time.Now())))).Where("suppressed", when(c.Due, "false"))
-	return listing[contact.Outreach]{request: request, limit: c.Limit, heading: outreachHeading, row: outreachRow}.show(ctx, s)
+	filter := call.ListOutreachContactsParams{Stage: c.Stage}
+	if c.Replied || c.Unanswered {
+		filter.Replied = &c.Replied
+	}
+	if c.Due {
+		filter.NextActionBefore, filter.Suppressed = time.Now().UTC().Format(time.RFC3339Nano), new(false)
+	}
+	return showFirst(ctx, s, c.Limit, call.ListOutreachContacts(s.agent, filter), outreachHeading, outreachRow)
 }
 
 type setOutreach struct {
 	namedContact
-	Stage  *string   `help:"Any text."`
-	Next   *timeFlag `xor:"next" placeholder:"WHEN" help:"When contact.due is to fire: a time, or a duration from now."`
-	NoNext bool      `xor:"next" help:"Clear the next action."`
+	Stage  *string  `help:"Any text."`
+	Next   timeFlag `xor:"next" placeholder:"WHEN" help:"When contact.due is to fire: a time, or a duration from now."`
+	NoNext bool     `xor:"next" help:"Clear the next action."`
 }
 
 func (c *setOutreach) Run(ctx context.Context, s *session) error {
-	body := contact.SetOutreachRequest{Stage: c.Stage, NextActionAt: contact.NextAction{Set: c.Next != nil || c.NoNext, At: c.Next.asFuture()}}
-	return show(ctx, s, client.To(http.MethodPut, s.ofAgent("contacts", c.Address)...).With(body), func(p *sheet, o contact.Outreach) {
+	next := c.Next.asFuture()
+	body := contact.SetOutreachRequest{Stage: c.Stage, NextActionAt: contact.NextAction{Set: next != nil || c.NoNext, At: next}}
+	return show(ctx, s, call.SetOutreachContact(s.agent, c.Address, body), func(p *sheet, o contact.Outreach) {
 		p.row(outreachHeading...)
 		p.row(outreachRow(o)...)
 	})
@@ -56,5 +61,5 @@ func (c *setOutreach) Run(ctx context.Context, s *session) error {
 type removeOutreach struct{ namedContact }
 
 func (c *removeOutreach) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, remove(s.ofAgent("contacts", c.Address)...), "Ended the outreach to %s.", c.Address)
+	return showConfirmation(ctx, s, call.DeleteOutreachContact(s.agent, c.Address), "Ended the outreach to %s.", c.Address)
 }

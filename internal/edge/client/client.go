@@ -83,8 +83,6 @@ type Request struct {
 	ETag *string
 	// IdempotencyKey lets a POST be retried.
 	IdempotencyKey string
-	// IfMatch, if set, is the ETag on which a write depends.
-	IfMatch *string
 	// Wait is added to the timeout, for a request that the server may take long to answer.
 	Wait time.Duration
 }
@@ -195,9 +193,6 @@ func (c *Client) try(ctx context.Context, r Request, target string, body []byte)
 	}
 	if r.IdempotencyKey != "" {
 		request.Header.Set("Idempotency-Key", r.IdempotencyKey)
-	}
-	if r.IfMatch != nil {
-		request.Header.Set("If-Match", *r.IfMatch)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -139,7 +139,7 @@ func (c *call) setArgument(a *argument, value json.RawMessage) error {
 		}
 	case inHeader:
 		if a.field[0] == "If-Match" {
-			c.request.IfMatch = &text
+			c.request.Header = http.Header{"If-Match": {text}}
 		} else {
 			c.request = c.request.Once(text)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/review"
@@ -160,6 +161,10 @@ func CreateAPIKey(body account.CreateAPIKeyRequest) Call[access.IssuedKey] {
 	return to[access.IssuedKey]("POST", "v1", "account", "api-keys").with(body).Once("")
 }
 
+func CreateContact(body contact.CreateContactRequest) Call[contact.Contact] {
+	return to[contact.Contact]("POST", "v1", "contacts").with(body).Once("")
+}
+
 func CreateDraft(email string, body send.DraftFields) Call[draft.Draft] {
 	return to[draft.Draft]("POST", "v1", "agents", email, "drafts").with(body).Once("")
 }
@@ -208,6 +213,14 @@ func DeleteAPIKey(id string) Call[api.DeletedByID] {
 	return to[api.DeletedByID]("DELETE", "v1", "account", "api-keys", id).confirmed()
 }
 
+func DeleteContact(address string) Call[api.DeletedContact] {
+	return to[api.DeletedContact]("DELETE", "v1", "contacts", address).confirmed()
+}
+
+func DeleteContactImport(batchID string) Call[contact.UndoneImport] {
+	return to[contact.UndoneImport]("DELETE", "v1", "contacts", "imports", batchID).confirmed()
+}
+
 func DeleteDomain(domain string) Call[api.DeletedDomain] {
 	return to[api.DeletedDomain]("DELETE", "v1", "domains", domain).confirmed()
 }
@@ -234,6 +247,10 @@ func DeleteMessage(email string, id string, params DeleteMessageParams) Call[api
 
 func DeleteOperatorWebhook(id string) Call[api.DeletedByID] {
 	return to[api.DeletedByID]("DELETE", "admin", "v1", "webhooks", id).confirmed()
+}
+
+func DeleteOutreachContact(email string, address string) Call[api.DeletedContact] {
+	return to[api.DeletedContact]("DELETE", "v1", "agents", email, "contacts", address).confirmed()
 }
 
 func DeleteWebhook(id string) Call[api.DeletedByID] {
@@ -297,6 +314,10 @@ func GetBudget(email string) Call[agent.BudgetView] {
 	return to[agent.BudgetView]("GET", "v1", "agents", email, "budget")
 }
 
+func GetContact(address string) Call[contact.Contact] {
+	return to[contact.Contact]("GET", "v1", "contacts", address)
+}
+
 func GetDomain(domain string) Call[api.Domain] {
 	return to[api.Domain]("GET", "v1", "domains", domain)
 }
@@ -357,6 +378,10 @@ func GetWebhook(id string) Call[webhook.Webhook] {
 
 func GrantCredits(id string, body credit.GrantCreditRequest) Call[credit.Credit] {
 	return to[credit.Credit]("POST", "admin", "v1", "accounts", id, "credits").with(body)
+}
+
+func ImportContacts(body contact.ImportContactsRequest) Call[contact.ImportResult] {
+	return to[contact.ImportResult]("POST", "v1", "contacts", "import").with(body).Once("")
 }
 
 func ListAccountCredits(id string) Call[page.Page[credit.Credit]] {
@@ -425,6 +450,18 @@ func ListChanges(params ListChangesParams) Call[page.Page[change.Change]] {
 
 func ListConcerns() Call[attention.Concerns] {
 	return to[attention.Concerns]("GET", "v1", "account", "attention")
+}
+
+type ListContactsParams struct {
+	Source        string `query:"source"`
+	ImportBatchID string `query:"import_batch_id"`
+	CreatedAfter  string `query:"created_after"`
+	CreatedBefore string `query:"created_before"`
+	Q             string `query:"q"`
+}
+
+func ListContacts(params ListContactsParams) Call[page.Page[contact.Contact]] {
+	return to[page.Page[contact.Contact]]("GET", "v1", "contacts").where(params)
 }
 
 func ListCredits() Call[page.Page[credit.Credit]] {
@@ -500,6 +537,18 @@ func ListOperatorWebhookDeliveries(id string, params DeliveryFilter) Call[page.P
 
 func ListOperatorWebhooks() Call[page.Page[webhook.Webhook]] {
 	return to[page.Page[webhook.Webhook]]("GET", "admin", "v1", "webhooks")
+}
+
+type ListOutreachContactsParams struct {
+	Stage              string `query:"stage"`
+	NextActionBefore   string `query:"next_action_before"`
+	LastOutboundBefore string `query:"last_outbound_before"`
+	Replied            *bool  `query:"replied"`
+	Suppressed         *bool  `query:"suppressed"`
+}
+
+func ListOutreachContacts(email string, params ListOutreachContactsParams) Call[page.Page[contact.Outreach]] {
+	return to[page.Page[contact.Outreach]]("GET", "v1", "agents", email, "contacts").where(params)
 }
 
 func ListOwnChanges(params ChangeFilter) Call[page.Page[change.Change]] {
@@ -636,6 +685,10 @@ func SendMessage(email string, params Sending, body send.SendRequest) Call[send.
 	return to[send.SendResult]("POST", "v1", "agents", email, "messages").where(params).with(body).Once("")
 }
 
+func SetOutreachContact(email string, address string, body contact.SetOutreachRequest) Call[contact.Outreach] {
+	return to[contact.Outreach]("PUT", "v1", "agents", email, "contacts", address).with(body)
+}
+
 func TestOperatorWebhook(id string, body webhook.TestWebhookRequest) Call[webhook.TestWebhookResult] {
 	return to[webhook.TestWebhookResult]("POST", "admin", "v1", "webhooks", id, "test").with(body)
 }
@@ -666,6 +719,14 @@ func UpdateAgentProtection(email string, body protection.UpdateProtectionRequest
 
 func UpdateBudget(email string, body agent.UpdateBudgetRequest) Call[agent.BudgetView] {
 	return to[agent.BudgetView]("PATCH", "v1", "agents", email, "budget").with(body)
+}
+
+type UpdateContactParams struct {
+	IfMatch string `header:"If-Match"`
+}
+
+func UpdateContact(address string, params UpdateContactParams, body contact.UpdateContactRequest) Call[contact.Contact] {
+	return to[contact.Contact]("PATCH", "v1", "contacts", address).where(params).with(body)
 }
 
 func UpdateDraft(email string, id string, body draft.Changes) Call[draft.Draft] {
