@@ -189,7 +189,7 @@ func TestOutreachCountsTheMailOfEveryPath(t *testing.T) {
 		}
 		stands(ann, 3, 2, true)
 		agent.Delete(agent.Path + "/blocked-senders/" + ann).Want(200)
-		agent.HoldEverything(nil)
+		agent.Protect(J{"policy": "allowlist", "action": "review"}, nil, nil)
 		writes(ann, "Held")
 		stands(ann, 3, 2, true)
 		approve(agent, agent.Get("/v1/reviews").Str("items.0.id"), nil).Want(200)
@@ -278,7 +278,6 @@ func TestContactsInTheConsoleTheShellAndMCP(t *testing.T) {
 	before := len(box.tools())
 	set := box.call("set_outreach_contact", J{"address": "bo@outside.test", "stage": "warm", "next_action_at": "2099-01-01T00:00:00Z"})
 	wantEqual(t, "an enrolling agent's tools", len(overHTTP(own.Client).tools()), before+4)
-	t.Logf("bytes of tools: %d with outreach", len(own.Post("/mcp", J{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).Body))
 	cleared := J{"address": "bo@outside.test", "next_action_at": nil, "if_match": set.Str("etag")}
 	box.call("set_outreach_contact", cleared).Is("next_action_at", nil).Is("stage", "warm")
 	box.refuses("precondition_failed", "set_outreach_contact", cleared)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/postmeter/postmeter/internal/core/ledger"
-	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/parse"
@@ -27,8 +26,7 @@ func (f FollowUps) load(tx *db.Tx, agentID string, m *message.Message, conversat
 			return
 		}
 		cancel(tx, reply)
-		// A mailbox's own junk was never diverted here.
-		if reply.Box == message.Outbound || reply.Addressing.VerifiedDomain != "" && reply.Folder != folder.Junk {
+		if reply.Box == message.Outbound || reply.Addressing.VerifiedDomain != "" {
 			count(tx, reply)
 		}
 	}
