@@ -221,8 +221,22 @@ func TestAFollowUpComesDueOnceAcrossServersAndKills(t *testing.T) {
 		agent.Post("/v1/contacts/import", J{"contacts": people(records), "agent_email": agent.Email}).Want(200).Is("created", records)
 		agent.Post("/v1/contacts/import", J{"contacts": people(records + 1)}).Refused(422, "invalid_request")
 		events := func() int { return g.Count(`SELECT COUNT(*) FROM events WHERE type = 'contact.due'`) }
-		g.Exec(`UPDATE outreach SET next_action_at = $1, due_at = $1`, g.Now().UnixMicro())
-		rig.Eventually(t, "the first has come due", func() bool { return events() > 0 })
+		g.Exec(`UPDATE outreach SET next_action_at = $1, due_at = $1`, g.Now().Add(time.Hour).UnixMicro())
+		if g.Postgres {
+			// Holding the account's lock has both servers choose the same records before either can mark them.
+			holder, err := g.DB.BeginTx(t.Context(), nil)
+			rig.Check(t, err)
+			_, err = holder.ExecContext(t.Context(), `SELECT 1 FROM accounts WHERE id = $1 FOR NO KEY UPDATE`, agent.Account.ID)
+			rig.Check(t, err)
+			g.Advance(time.Hour)
+			rig.Eventually(t, "both servers wait", func() bool {
+				return g.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) >= 2
+			})
+			rig.Check(t, holder.Commit())
+		} else {
+			g.Advance(time.Hour)
+		}
+		rig.Eventually(t, "two batches have come due", func() bool { return events() > 200 })
 		g.Servers[0].Kill()
 		g.Servers[0].Start()
 		rig.Eventually(t, "all are marked", func() bool { return g.Count(`SELECT COUNT(*) FROM outreach WHERE due_at IS NOT NULL`) == 0 })
