@@ -24,7 +24,7 @@ func describe(b Book) string {
 			row += "|" + r.Metadata.String()
 		}
 		if r.Problem != "" {
-			row = fmt.Sprintf("line %d: %.16s", r.Line, r.Problem)
+			row = fmt.Sprintf("line %d: %.17s", r.Line, r.Problem)
 		}
 		rows = append(rows, row)
 	}
@@ -51,7 +51,7 @@ func TestFilesAsTheyAreReallySaved(t *testing.T) {
 		"a mistyped first row":  {"a@example,Ann\nb@example.com,Bo\n", "a@example|Ann\nb@example.com|Bo", 1},
 		"Google Contacts": {
 			"First Name,Middle Name,Last Name,E-mail 1 - Label,E-mail 1 - Value,E-mail 2 - Value\nAnn,,Lee,,a@example.com ::: c@example.com,d@example.com\nNo,,Mail,,,\n",
-			`a@example.com|Ann Lee|{"E-mail 1 - Value":"c@example.com","E-mail 2 - Value":"d@example.com","First Name":"Ann","Last Name":"Lee"}` + "\nline 3: it has no addres", 0,
+			`a@example.com|Ann Lee|{"E-mail 1 - Value":"c@example.com","E-mail 2 - Value":"d@example.com","First Name":"Ann","Last Name":"Lee"}` + "\nline 3: it has no address", 0,
 		},
 		"Outlook": {
 			`"First Name","Last Name","E-mail Address","E-mail Type","E-mail 2 Address"` + "\r\n" + `"Ann","Lee","a@example.com","SMTP",""`,
@@ -61,7 +61,7 @@ func TestFilesAsTheyAreReallySaved(t *testing.T) {
 		"a street":             {"Address,Email\n1 High St,mailto:a@example.com", `a@example.com||{"Address":"1 High St"}`, 0},
 		"a heading twice":      {"email,Tel,Tel\na@example.com,1,2", `a@example.com||{"Tel":"1","Tel (column 3)":"2"}`, 0},
 		"a stray quote":        {"email,name\na@example.com,Ann \"Al\" Lee\n", `a@example.com|Ann "Al" Lee`, 0},
-		"an unquoted comma":    {"email,name\na@example.com,Lee, Ann\n", "line 2: it has 3 cells, ", 0},
+		"an unquoted comma":    {"email,name\na@example.com,Lee, Ann\n", "line 2: it has 3 cells, a", 0},
 	} {
 		book, err := Read([]byte(c.file), Options{})
 		if got := describe(book); err != nil || got != c.want || len(book.Notes) != c.notes {
