@@ -55,6 +55,8 @@ var (
 	store3 string
 	//go:embed 0003_mailboxes.sql
 	mailboxes3 string
+	//go:embed 0003_contacts.sql
+	contacts3 string
 	//go:embed 0003_junk.sql
 	junk3 string
 	//go:embed 0003_people.sql
@@ -131,6 +133,7 @@ func All() []db.Migration {
 			db.BuildIndex("messages_by_junk_age", `messages (junked_at) WHERE junked_at IS NOT NULL`),
 			db.Script{Task: "add what keeps mailboxes in step", SQL: mailboxes3},
 			db.Script{Task: "add members and hand-overs", SQL: people3},
+			db.Script{Task: "add contacts and outreach", SQL: contacts3},
 			db.Script{Task: "add ramps, approvals, lapsing domains and the trash of accounts", SQL: trust3},
 			db.Script{Task: "let processes share a grant, and tie approval links to the owner's address", SQL: grants3},
 			db.Script{Task: "number the trash and the drafts for mail programs", SQL: imap3},

@@ -91,6 +91,7 @@ func New(cfg Config, next http.Handler) http.Handler {
 	s.routeSuppressions()
 	s.routeBlocked()
 	s.routeDelivery()
+	s.routeContacts()
 	s.routeErase()
 	s.routeAccount()
 	s.routeOperator()

@@ -136,7 +136,7 @@ func readTime(name, typed string, unset time.Time) (time.Time, error) {
 	}
 	at, err := time.Parse(time.DateOnly, typed)
 	if err != nil {
-		at, err = page.ParseTime(typed)
+		at, err = page.ParseTime(name, typed)
 	}
 	if err != nil || at.Unix() < 0 || at.UTC().Year() > 9000 {
 		return at, fault.Invalid("query."+name, "expected a time with an offset, like 2030-01-31T09:00:00Z, or a day, from 1970 on")

@@ -19,6 +19,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/ledger/tally"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
 	"github.com/postmeter/postmeter/internal/core/outbound/template"
@@ -183,7 +184,7 @@ func (d *dismantling) dismantle(ctx context.Context, tx *ledger.Tx, owner access
 	}
 	for _, forget := range []func(context.Context, *ledger.Tx, string) (int64, error){
 		idempotency.ForgetAccount, hold.ForgetAccount, suppression.ForgetAccount, template.ForgetAccount, webhook.ForgetAccount,
-		blocklist.ForgetAccount, tally.ForgetAccount,
+		blocklist.ForgetAccount, tally.ForgetAccount, contact.ForgetAccount,
 	} {
 		if deleted, err := forget(ctx, tx, accountID); deleted > 0 || err != nil {
 			return false, err

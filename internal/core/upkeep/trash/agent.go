@@ -13,6 +13,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
@@ -109,6 +110,7 @@ func restoreAgent(tx *ledger.Tx, a agent.Agent) error {
 	err := agent.Restore(tx, a)
 	if err == nil {
 		hold.Continue(tx, a.AccountID, a.ID, tx.Now.Sub(*a.DeletedAt))
+		contact.PassOverdue(tx, a)
 	}
 	return err
 }
@@ -138,6 +140,7 @@ func beginPurge(ctx context.Context, tx *ledger.Tx, by access.Actor, a agent.Age
 	}
 	agent.BeginPurge(tx, a)
 	hold.Stop(tx, a.AccountID, a.ID)
+	contact.Forget(tx, a)
 	return cmp.Or(suppression.Forget(ctx, tx, a), blocklist.Forget(ctx, tx, a))
 }
 
