@@ -65,7 +65,7 @@ type namedAccount struct {
 }
 
 type capSettings struct {
-	Caps []string `arg:"" optional:"" name:"cap=value" help:"Such as max_agents=5 or max_messages_day=unlimited."`
+	Caps []string `arg:"" optional:"" name:"cap=value" help:"Such as max_agents=5, max_storage_bytes=2GiB or max_messages_day=unlimited."`
 }
 
 func drawAccountFields(p *sheet, a account.Account) {
@@ -140,11 +140,11 @@ type updateAccount struct {
 	BillingDay *int    `placeholder:"DAY" help:"The UTC day of the month, 1 to 31, on which its periods begin."`
 	ExternalID *string `placeholder:"ID" help:"Its id in your own systems; empty removes it."`
 
-	RampFloor *int64 `placeholder:"N" help:"The least that its plan's sending ramp allows it in a day; 0 removes that."`
+	RampFloor *count `placeholder:"N" help:"The least that its plan's sending ramp allows it in a day; 0 removes that."`
 }
 
 func (c *updateAccount) Run(ctx context.Context, s *session) error {
-	body := account.UpdateAccountRequest{Plan: c.Plan, Email: c.Email, BillingDay: c.BillingDay, ExternalID: c.ExternalID, SendingRampFloor: c.RampFloor}
+	body := account.UpdateAccountRequest{Plan: c.Plan, Email: c.Email, BillingDay: c.BillingDay, ExternalID: c.ExternalID, SendingRampFloor: (*int64)(c.RampFloor)}
 	return show(ctx, s, call.UpdateAccount(c.ID, body), drawAccount)
 }
 

@@ -19,13 +19,13 @@ type adminCreditsCommand struct {
 
 type grantCredits struct {
 	namedAccount
-	Units     int64    `arg:"" help:"How many."`
+	Units     count    `arg:"" help:"How many."`
 	Reference string   `required:"" help:"Your name for this grant, such as a payment's id. Repeating it grants nothing more."`
 	Expires   timeFlag `placeholder:"TIME" help:"When they expire: a time, a day, or a duration such as 720h. By default never."`
 }
 
 func (c *grantCredits) Run(ctx context.Context, s *session) error {
-	body := credit.GrantCreditRequest{Units: c.Units, Reference: c.Reference, ExpiresAt: c.Expires.asFuture()}
+	body := credit.GrantCreditRequest{Units: int64(c.Units), Reference: c.Reference, ExpiresAt: c.Expires.asFuture()}
 	return show(ctx, s, call.GrantCredits(c.ID, body), func(p *sheet, granted credit.Credit) {
 		p.field("Credit", granted.ID)
 		p.field("Reference", granted.Reference)

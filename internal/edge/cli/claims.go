@@ -114,8 +114,3 @@ func (c *putBack) Run(ctx context.Context, s *session) error {
 type completingFlags struct {
 	Claim *string `placeholder:"ID" help:"Complete this claim on the message. If it is lost, nothing is sent."`
 }
-
-// acknowledgingFlags let a reply leave its original to a worker.
-type acknowledgingFlags struct {
-	KeepWaiting bool `help:"Only acknowledge: the message still waits for a worker's answer."`
-}

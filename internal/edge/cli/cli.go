@@ -97,7 +97,7 @@ func Run(grammar any, args []string, stdout, stderr io.Writer) int {
 	if err = s.connect(ctx, command); err == nil {
 		err = command.Run(s)
 	}
-	return s.report(err)
+	return s.report(err, command.Selected())
 }
 
 // onlyNamedEnvars stops the environment from setting a client flag that has no env tag. Otherwise a

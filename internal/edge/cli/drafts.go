@@ -31,15 +31,14 @@ type draftFlags struct {
 	To        []string `sep:"none" placeholder:"ADDRESS" help:"The recipients; repeat it, or put commas between them."`
 	Subject   string   `short:"s" help:"The subject."`
 	InReplyTo string   `placeholder:"ID" help:"The message that it answers, which gives the recipient and the subject."`
-	All       bool     `help:"Also answer that message's other recipients."`
-	Quote     bool     `help:"Quote that message below the reply."`
-	acknowledgingFlags
+	answerFlags
 	messageFlags
+	templateFlags
 }
 
 func (c *draftFlags) fields(s *session) (fields send.DraftFields, err error) {
 	fields = send.DraftFields{To: mailboxes(c.To), ReplyToMessageID: c.InReplyTo, ReplyAll: c.All, QuoteHistory: c.Quote}
-	fields.KeepWaiting = c.KeepWaiting
+	fields.KeepWaiting, fields.AllowAutomated, fields.Use = c.KeepWaiting, c.AllowAutomated, c.use()
 	if fields.Subject, err = s.readText(c.Subject, ""); err != nil {
 		return fields, err
 	}
@@ -133,7 +132,7 @@ func drawDraft(p *sheet, d draft.Draft) {
 	p.field("Subject", d.Subject)
 	drawHeaders(p, d.Headers)
 	p.field("Template", d.TemplateID+d.TemplateAlias)
-	p.field("Send at", formatTime(d.SendAt))
+	p.field("Send at", formatTime(d.SendAt)+when(d.CancelOnReply, " unless a person replies first"))
 	p.field("Review", when(d.RequireReview, "required"))
 	for i, a := range d.Attachments {
 		p.field(fmt.Sprintf("Attachment %d", i), a.Filename+" ("+a.ContentType+")")

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/edge/client"
@@ -64,12 +67,16 @@ func exitCode(err error) int {
 }
 
 // report writes a command's failure to standard error and returns its exit code.
-func (s *session) report(err error) int {
-	switch {
+func (s *session) report(err error, command *kong.Node) int {
+	switch refusal, refused := errors.AsType[*client.Refusal](err); {
 	case err == nil:
 		return exitOK
 	case !s.json:
-		s.note("%v", err)
+		text := err.Error()
+		if refused {
+			text = strings.Replace(text, refusal.Message, inOwnWords(refusal.Message, command), 1)
+		}
+		s.note("%s", text)
 		return exitCode(err)
 	}
 	refusal := client.Describe(err)

@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
+	"github.com/postmeter/postmeter/internal/base/spelling"
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/edge/client/call"
@@ -33,25 +36,23 @@ func (listPlans) Run(ctx context.Context, s *session) error {
 type setPlan struct {
 	Code string `arg:"" help:"The plan's code."`
 	capSettings
+	New        bool    `help:"Create it even though its code is nearly that of another plan."`
 	UpgradeURL *string `name:"upgrade-url" placeholder:"URL" help:"Shown to the plan's accounts when they reach a cap."`
 	autoSuspendFlags
 	safeguardFlags
 }
 
-// changedRule returns the plan's rule for suspending with the flags applied, since the API replaces that whole.
-func (c *setPlan) changedRule(ctx context.Context, s *session) (*ledger.AutoSuspend, error) {
+// current returns the plan as it stands, which is zero if it is new. It refuses what looks like a mistyped code.
+func (c *setPlan) current(ctx context.Context, s *session) (account.Plan, error) {
 	plans, err := fetchAll(ctx, s, call.ListPlans())
-	if err != nil {
-		return nil, err
+	code, codes := strings.ToLower(strings.TrimSpace(c.Code)), each.Map(plans, func(plan account.Plan) string { return plan.Code })
+	if i := slices.Index(codes, code); i >= 0 {
+		return plans[i], err
 	}
-	var current *ledger.AutoSuspend
-	for _, plan := range plans {
-		if strings.EqualFold(plan.Code, strings.TrimSpace(c.Code)) {
-			current = plan.AutoSuspend
-		}
+	if meant, found := spelling.Slip(code, codes); found && !c.New {
+		err = misuse("there is no plan %q; did you mean %q? To create it all the same, add --new", code, meant)
 	}
-	rule, err := c.autoSuspendFlags.applyTo(current)
-	return cmp.Or(rule, &ledger.AutoSuspend{}), err
+	return account.Plan{}, err
 }
 
 func (c *setPlan) Run(ctx context.Context, s *session) (err error) {
@@ -60,12 +61,21 @@ func (c *setPlan) Run(ctx context.Context, s *session) (err error) {
 	if body.Limits, err = parseLimits(c.Caps); err != nil {
 		return err
 	}
-	if c.autoSuspendFlags != (autoSuspendFlags{}) {
-		if body.AutoSuspend, err = c.changedRule(ctx, s); err != nil {
+	before, err := c.current(ctx, s)
+	if err != nil {
+		return err
+	}
+	if c.autoSuspendFlags != (autoSuspendFlags{}) { // The API replaces the rule whole.
+		rule, err := c.autoSuspendFlags.applyTo(before.AutoSuspend)
+		if err != nil {
 			return err
 		}
+		body.AutoSuspend = cmp.Or(rule, &ledger.AutoSuspend{})
 	}
 	return show(ctx, s, call.UpdatePlan(c.Code, body), func(p *sheet, plan account.Plan) {
+		if before.Code == "" {
+			p.line("Created the plan %s.", plan.Code)
+		}
 		p.field("Plan", plan.Code)
 		p.field("Caps", capsText(plan.Limits))
 		p.field("Upgrade URL", plan.UpgradeURL)

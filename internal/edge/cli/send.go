@@ -9,9 +9,11 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/inbound/handover"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
+	"github.com/postmeter/postmeter/internal/core/outbound/template"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/edge/client"
 	"github.com/postmeter/postmeter/internal/edge/client/call"
+	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
 // sendExtraTimeout is added to a send's timeout, to allow for a large upload and for wait=sent.
@@ -40,6 +42,7 @@ type messageFlags struct {
 
 	Conversation  string   `placeholder:"ID" help:"The conversation to file it under."`
 	SendAt        timeFlag `placeholder:"TIME" help:"Send it later: at a time, or after a duration such as 2h."`
+	CancelOnReply bool     `help:"With --send-at, cancel it if a person replies in its conversation first."`
 	Unsubscribe   bool     `help:"Add a link with which the one recipient can stop this agent's mail."`
 	RequireReview bool     `help:"Hold it until a person approves it."`
 }
@@ -70,7 +73,7 @@ func (c *messageFlags) given(s *session) (text string, common send.Common, err e
 	common = send.Common{
 		Cc: mailboxes(c.Cc), Bcc: mailboxes(c.Bcc), ReplyTo: mailboxes(c.ReplyTo), ConversationID: c.Conversation, SendAt: c.SendAt.asFuture(),
 	}
-	common.RequireReview = c.RequireReview
+	common.RequireReview, common.CancelOnReply = c.RequireReview, c.CancelOnReply
 	if common.Headers, err = parseHeaders(c.Header); err != nil {
 		return "", common, err
 	}
@@ -129,14 +132,32 @@ func drawRecipients(p *sheet, recipients []message.RecipientStatus) {
 	}
 }
 
+// templateFlags fill a template, which gives the subject and the body.
+type templateFlags struct {
+	Template     string     `xor:"template" placeholder:"ALIAS" help:"The template that gives the subject and the body."`
+	TemplateID   string     `xor:"template" placeholder:"ID" help:"The same, by its id."`
+	TemplateData jsonObject `placeholder:"JSON" help:"The template's variables, as a JSON object."`
+}
+
+func (f templateFlags) use() template.Use {
+	return template.Use{TemplateAlias: f.Template, TemplateID: f.TemplateID, TemplateData: f.TemplateData}
+}
+
 type sendCommand struct {
 	To      []string `required:"" sep:"none" placeholder:"ADDRESS" help:"The recipients; repeat it, or put commas between them."`
-	Subject string   `required:"" short:"s" help:"The subject."`
+	Subject string   `short:"s" help:"The subject, which only a template makes optional."`
 	composeFlags
+	templateFlags
 }
 
 func (c *sendCommand) Run(ctx context.Context, s *session) error {
-	text, common, err := c.content(s)
+	content := c.content
+	if c.use().NamesTemplate() {
+		content = c.given
+	} else if c.Subject == "" {
+		return misuse("give --subject, or --template")
+	}
+	text, common, err := content(s)
 	if err != nil {
 		return err
 	}
@@ -148,17 +169,23 @@ func (c *sendCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	body := send.SendRequest{To: to, Subject: subject, Text: text, Common: common}
+	body := send.SendRequest{To: to, Subject: subject, Text: text, Use: c.use(), Common: common}
 	return submit(ctx, s, call.SendMessage(s.agent, c.params(), body), c.IdempotencyKey)
 }
 
+// answerFlags say how a reply, or the draft of one, treats its original.
+type answerFlags struct {
+	All            bool `help:"Also answer the original's other recipients."`
+	Quote          bool `help:"Quote the original below the reply."`
+	AllowAutomated bool `help:"Answer even an automatic reply or a bounce."`
+	KeepWaiting    bool `help:"Only acknowledge: the message still waits for a worker's answer."`
+}
+
 type replyCommand struct {
-	ID             string  `arg:"" help:"The message to answer."`
-	All            bool    `help:"Also answer its other recipients."`
-	Quote          bool    `help:"Quote the original below the reply."`
-	AllowAutomated bool    `help:"Answer even an automatic reply or a bounce."`
-	HandOver       *string `placeholder:"NOTE" help:"Also give the thread to a person, with this note."`
-	acknowledgingFlags
+	ID       string  `arg:"" help:"The message to answer."`
+	HandOver *string `placeholder:"NOTE" help:"Also give the thread to a person, with this note."`
+	Assignee *string `placeholder:"ADDRESS" help:"Also give the thread to this member."`
+	answerFlags
 	completingFlags
 	composeFlags
 }
@@ -170,10 +197,10 @@ func (c *replyCommand) Run(ctx context.Context, s *session) error {
 	}
 	body := send.ReplyRequest{
 		Text: text, ReplyAll: c.All, QuoteHistory: c.Quote, AllowAutomated: c.AllowAutomated,
-		Acknowledging: send.Acknowledging(c.acknowledgingFlags), Completing: send.Completing{ClaimID: c.Claim}, Common: common,
+		Acknowledging: send.Acknowledging{KeepWaiting: c.KeepWaiting}, Completing: send.Completing{ClaimID: c.Claim}, Common: common,
 	}
-	if c.HandOver != nil {
-		body.HandOver = &handover.HandOver{Note: *c.HandOver}
+	if c.HandOver != nil || c.Assignee != nil {
+		body.HandOver = &handover.HandOver{Note: plain.OrZero(c.HandOver), Assignee: c.Assignee}
 	}
 	return submit(ctx, s, call.ReplyToMessage(s.agent, c.ID, c.params(), body), c.IdempotencyKey)
 }

@@ -74,7 +74,7 @@ func (f *percentFlag) UnmarshalText(text []byte) error {
 type autoSuspendFlags struct {
 	MaxBouncePercent    percentFlag `placeholder:"PERCENT" help:"Suspend an account when more of its recent sends than this bounce hard; or off."`
 	MaxComplaintPercent percentFlag `placeholder:"PERCENT" help:"Suspend an account when more of its recent sends than this draw a complaint; or off."`
-	MinSends            *int64      `placeholder:"N" help:"How many sends it takes before those rates count; by default 100."`
+	MinSends            *count      `placeholder:"N" help:"How many sends it takes before those rates count; by default 100."`
 }
 
 // applyTo returns a plan's rule, which may be nil, with the changes that the flags ask for.
@@ -93,7 +93,7 @@ func (f autoSuspendFlags) applyTo(current *ledger.AutoSuspend) (*ledger.AutoSusp
 		if *f.MinSends < 1 || rule.InForce() == nil {
 			return nil, misuse("--min-sends must be at least 1, and needs --max-bounce-percent or --max-complaint-percent")
 		}
-		rule.MinSends = *f.MinSends
+		rule.MinSends = int64(*f.MinSends)
 	}
 	return rule.InForce(), nil
 }

@@ -60,11 +60,11 @@ func (showAccessRequest) Run(ctx context.Context, s *session) error {
 type requestAccess struct {
 	UseCase     string `required:"" placeholder:"TEXT" help:"What the account will send."`
 	Recipients  string `required:"" placeholder:"TEXT" help:"Who will get it, and why they expect it."`
-	DailyVolume int64  `required:"" placeholder:"N" help:"How many recipients a day."`
+	DailyVolume count  `required:"" placeholder:"N" help:"How many recipients a day."`
 }
 
 func (c *requestAccess) Run(ctx context.Context, s *session) error {
-	body := account.RequestAccessRequest{UseCase: c.UseCase, Recipients: c.Recipients, ExpectedDailyVolume: c.DailyVolume}
+	body := account.RequestAccessRequest{UseCase: c.UseCase, Recipients: c.Recipients, ExpectedDailyVolume: int64(c.DailyVolume)}
 	return show(ctx, s, call.RequestSendingAccess(body), drawAccessRequest)
 }
 

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
-	"strconv"
+	"regexp"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
@@ -89,27 +93,62 @@ func (d *seconds) roundedUp() *int64 {
 	return new(int64(math.Ceil(time.Duration(*d).Seconds())))
 }
 
+// jsonObject is a flag that takes a JSON object.
+type jsonObject map[string]json.RawMessage
+
+// Decode implements kong.MapperValue.
+func (o *jsonObject) Decode(ctx *kong.DecodeContext) error {
+	var text string
+	err := ctx.Scan.PopValueInto("JSON", &text)
+	if err == nil && json.Unmarshal([]byte(text), o) != nil {
+		err = errors.New(`it takes a JSON object, such as {"name":"Ann"}`)
+	}
+	return err
+}
+
+// count is a whole number, with or without commas.
+type count int64
+
+func (c *count) UnmarshalText(text []byte) error {
+	n, err := plain.ParseCount(string(text))
+	*c = count(n)
+	return err
+}
+
 // capFlag is a flag that takes a number or "unlimited".
 type capFlag struct{ cap ledger.Cap }
 
-func (c *capFlag) UnmarshalText(text []byte) error {
-	input := strings.TrimSpace(string(text))
-	if strings.EqualFold(input, unlimited) {
-		c.cap = ledger.Cap{Set: true}
-		return nil
-	}
-	n, err := strconv.ParseInt(input, 10, 64)
-	if err != nil || n < 0 {
-		return fmt.Errorf("%q is neither a whole number, 0 or more, nor %q", input, unlimited)
-	}
-	c.cap = ledger.CapOf(n)
-	return nil
+func (c *capFlag) UnmarshalText(text []byte) (err error) {
+	c.cap, err = parseCap(string(text), plain.ParseCount)
+	return err
 }
+
+func parseCap(typed string, parse func(string) (int64, error)) (ledger.Cap, error) {
+	if strings.EqualFold(strings.TrimSpace(typed), unlimited) {
+		return ledger.Cap{Set: true}, nil
+	}
+	n, err := parse(typed)
+	if err != nil {
+		return ledger.Cap{}, fmt.Errorf("%w; no limit is written %q", err, unlimited)
+	}
+	return ledger.CapOf(n), nil
+}
+
+// sizeUnit is the end of a size such as 2 GiB, which a shell makes an argument of its own.
+var sizeUnit = regexp.MustCompile(`(?i)^([kmgtp]i?b?|b|bytes)$`)
 
 // parseLimits reads settings such as max_agents=5.
 func parseLimits(settings []string) (limits ledger.Limits, err error) {
-	for _, setting := range settings {
-		name, value, _ := strings.Cut(setting, "=")
+	for i := 0; i < len(settings); i++ {
+		name, value, _ := strings.Cut(settings[i], "=")
+		parse := plain.ParseCount
+		if strings.HasSuffix(capName(name), "_bytes") {
+			parse = plain.ParseBytes
+			if i+1 < len(settings) && sizeUnit.MatchString(settings[i+1]) {
+				i++
+				value += settings[i]
+			}
+		}
 		target := limits.Named(capName(name))
 		if target == nil {
 			var names []string
@@ -118,11 +157,9 @@ func parseLimits(settings []string) (limits ledger.Limits, err error) {
 			}
 			return limits, misuse("there is no cap named %q; the caps are %s", name, strings.Join(names, ", "))
 		}
-		var flag capFlag
-		if err := flag.UnmarshalText([]byte(value)); err != nil {
+		if *target, err = parseCap(value, parse); err != nil {
 			return limits, misuse("%s: %v", name, err)
 		}
-		*target = flag.cap
 	}
 	return limits, nil
 }

@@ -68,7 +68,10 @@ func (v *visit) common() (send.Common, error) {
 	if sendAt != nil && sendAt.Before(v.session.Now.Truncate(time.Minute)) {
 		err = fault.Invalid("send_at", "that time has passed; check the date, and AM or PM, or clear it to send now")
 	}
-	return send.Common{Cc: v.form.mailboxes("cc"), Bcc: v.form.mailboxes("bcc"), Attachments: v.form.files, SendAt: sendAt}, err
+	return send.Common{
+		Cc: v.form.mailboxes("cc"), Bcc: v.form.mailboxes("bcc"), ReplyTo: v.form.mailboxes("reply_to"), Attachments: v.form.files,
+		SendAt: sendAt, CancelOnReply: v.form.ticked("cancel_on_reply"),
+	}, err
 }
 
 func (s *server) send(v *visit, owner access.Owner) (outcome, error) {

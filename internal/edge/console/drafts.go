@@ -105,7 +105,7 @@ func (s *server) editDraft(v *visit, owner access.Owner) (outcome, error) {
 		return outcome{}, err
 	}
 	remove := json.RawMessage("null")
-	for _, name := range []string{"to", "cc", "bcc", "subject", "text"} {
+	for _, name := range []string{"to", "cc", "bcc", "reply_to", "subject", "text", "cancel_on_reply"} {
 		if !v.form.changed(name) {
 			delete(changes, name)
 		} else if changes[name] == nil {

@@ -92,6 +92,7 @@ func Explain(err error) Problem {
 func reword(text string) string {
 	text = apiAdvice.ReplaceAllString(parserDetail.ReplaceAllString(text, "$1"), "")
 	text = strings.Replace(text, "null (unlimited)", "“unlimited”", 1)
+	text = strings.Replace(text, "needs send_at", "needs a time under “Send later”", 1)
 	return byteCount.ReplaceAllStringFunc(text, func(phrase string) string {
 		n, _ := strconv.ParseInt(byteCount.FindStringSubmatch(phrase)[1], 10, 64) // the pattern has only digits
 		return Bytes(n)

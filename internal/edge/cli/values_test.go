@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCapsAreReadAsPeopleTypeThem(t *testing.T) {
+	for typed, want := range map[string]string{
+		"max_storage_bytes=80KB":                 "max_storage_bytes=80000",
+		"max-storage-bytes=1.5 GiB":              "max_storage_bytes=1610612736",
+		"max_storage_bytes=2|gb|max_agents=1":    "max_agents=1 max_storage_bytes=2000000000",
+		"max_storage_bytes=1000000000":           "max_storage_bytes=1000000000",
+		"max_messages_day=10,000":                "max_messages_day=10000",
+		"max_storage_bytes=Unlimited":            "unlimited",
+		"max_agents=80KB":                        "max_agents: write a whole number, such as 1,000",
+		"max_agents=1,5":                         "max_agents: write a whole number, such as 1,000",
+		"max_storage_bytes=-1":                   "max_storage_bytes: write a size, such as 2 GiB or 500 MB",
+		"max_storage_bytes=2|max_agents":         "max_agents: write a whole number, such as 1,000",
+		"max_storage_bytes=99999999999999999999": "max_storage_bytes: that number is too large",
+	} {
+		limits, err := parseLimits(strings.Split(typed, "|"))
+		got := capsText(limits)
+		if err != nil {
+			got, _, _ = strings.Cut(err.Error(), ";")
+		}
+		if got != want {
+			t.Errorf("%s gives %q, want %q", typed, got, want)
+		}
+	}
+}
