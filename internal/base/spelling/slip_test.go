@@ -5,7 +5,7 @@ import "testing"
 func TestSlipTellsAMistypedNameFromANewOne(t *testing.T) {
 	known := []string{"default", "pro", "s", "tier1", "enterprise"}
 	for typed, want := range map[string]string{
-		"defualt": "default", "defaults": "default", "pr": "pro", "entreprize": "enterprise", "teir1": "tier1",
+		"dfeault": "default", "defaults": "default", "pr": "pro", "entreprize": "enterprise", "teir1": "tier1",
 		"team": "", "m": "", "tier2": "", "pro2": "", "promo": "", "pro": "",
 	} {
 		if got, found := Slip(typed, known); got != want || found != (want != "") {

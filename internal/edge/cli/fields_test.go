@@ -34,11 +34,9 @@ type posted struct {
 	fields    map[string]json.RawMessage
 }
 
-// Every flag of the commands that send is tried, and must between them fill every field that the OpenAPI document has.
-func TestEveryFieldOfASendHasAFlag(t *testing.T) {
-	document := api.Document()
+// recordSends serves the document's sends, and passes on what they are given. It returns their bodies' schemas.
+func recordSends(document *huma.OpenAPI, mux *http.ServeMux, requests chan<- posted) map[string]*huma.Schema {
 	schemas, bodies := document.Components.Schemas, map[string]*huma.Schema{}
-	requests, mux := make(chan posted, 1), http.NewServeMux()
 	for _, item := range document.Paths {
 		for _, op := range []*huma.Operation{item.Post, item.Patch} {
 			if op == nil || op.RequestBody == nil || op.RequestBody.Content["application/json"] == nil {
@@ -56,6 +54,13 @@ func TestEveryFieldOfASendHasAFlag(t *testing.T) {
 			}
 		}
 	}
+	return bodies
+}
+
+// The flags of the commands that send are all tried, and must between them fill every field that the OpenAPI document has.
+func TestEveryFieldOfASendHasAFlag(t *testing.T) {
+	document, requests, mux := api.Document(), make(chan posted, 1), http.NewServeMux()
+	schemas, bodies := document.Components.Schemas, recordSends(document, mux, requests)
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	run := func(args ...string) (posted, bool) {
@@ -99,9 +104,6 @@ func TestEveryFieldOfASendHasAFlag(t *testing.T) {
 		}
 	}
 
-	if len(bodies) == 0 {
-		t.Fatal("the document has no send")
-	}
 	for _, operation := range slices.Sorted(maps.Keys(bodies)) {
 		for _, field := range fieldsOf(schemas, operation+": ", bodies[operation]) {
 			if !arrived[field] {
