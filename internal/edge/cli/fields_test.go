@@ -92,11 +92,7 @@ func TestEveryFieldOfASendHasAFlag(t *testing.T) {
 			for _, sample := range samples {
 				typed := "--" + flag.Name + when(!flag.IsBool(), "="+sample)
 				after, ok := run(append(args, typed)...)
-				for name, value := range after.fields {
-					if strings.Contains(string(value), mark) || flag.IsBool() && before.fields[name] == nil {
-						noteFields(arrived, after.operation+": "+name, value)
-					}
-				}
+				noteChanges(arrived, before, after, flag.IsBool())
 				if ok {
 					break
 				}
@@ -109,6 +105,15 @@ func TestEveryFieldOfASendHasAFlag(t *testing.T) {
 			if !arrived[field] {
 				t.Errorf("%s gets its value from no flag", field)
 			}
+		}
+	}
+}
+
+// noteChanges records the fields that hold a flag's sample, or that a switch has added.
+func noteChanges(arrived map[string]bool, before, after posted, isSwitch bool) {
+	for name, value := range after.fields {
+		if strings.Contains(string(value), mark) || isSwitch && before.fields[name] == nil {
+			noteFields(arrived, after.operation+": "+name, value)
 		}
 	}
 }
