@@ -95,7 +95,7 @@ func Run(ctx context.Context, grammar any, args []string, stdout, stderr io.Writ
 	if err = s.connect(ctx, command); err == nil {
 		err = command.Run(s)
 	}
-	return s.report(err)
+	return s.report(err, command.Selected())
 }
 
 // onlyNamedEnvars stops the environment from setting a client flag that has no env tag. Otherwise a
