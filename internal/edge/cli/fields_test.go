@@ -65,7 +65,7 @@ func TestEveryFieldOfASendHasAFlag(t *testing.T) {
 	defer server.Close()
 	run := func(args ...string) (posted, bool) {
 		args = append(args, "--url", server.URL, "--key", "key", "--agent", "desk@agents.test")
-		if Run(&sendingCommands{}, args, io.Discard, io.Discard) != exitOK {
+		if Run(t.Context(), &sendingCommands{}, args, io.Discard, io.Discard) != exitOK {
 			return posted{}, false
 		}
 		return <-requests, true

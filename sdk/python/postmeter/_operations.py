@@ -194,6 +194,26 @@ class Client(Transport):
         route = Route("POST", "/v1/agents/{}/claims/{}/release", body=True)
         return cast("types.ClaimState", self._call(route, [email, id], params))
 
+    def list_outreach_contacts(self, email: str, /, **params: Unpack[types.ListOutreachContactsParams]) -> types.PageOutreach:
+        """List where an agent stands with its contacts."""
+        route = Route("GET", "/v1/agents/{}/contacts", query=["stage", "next_action_before", "last_outbound_before", "replied", "suppressed", "cursor", "limit"], repeatable=True)
+        return cast("types.PageOutreach", self._call(route, [email], params))
+
+    def get_outreach_contact(self, email: str, address: str, /) -> types.Outreach:
+        """Get where an agent stands with a contact."""
+        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True, tagged=True)
+        return cast("types.Outreach", self._call(route, [email, address], {}))
+
+    def set_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.SetOutreachContactParams]) -> types.Outreach:
+        """Enrol a contact, or change its stage or next action."""
+        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, repeatable=True, conditional=True, tagged=True)
+        return cast("types.Outreach", self._call(route, [email, address], params))
+
+    def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
+        """End an agent's outreach to a contact."""
+        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"])
+        return cast("types.DeletedContact", self._call(route, [email, address], params))
+
     def list_conversations(self, email: str, /, **params: Unpack[types.ListConversationsParams]) -> types.PageConversation:
         """List conversations, the latest first."""
         route = Route("GET", "/v1/agents/{}/conversations", query=["since", "until", "cursor", "limit"], repeatable=True)
@@ -319,6 +339,11 @@ class Client(Transport):
         route = Route("POST", "/v1/agents/{}/messages/{}/rsvp", query=["wait"], body=True, keyed=True, repeatable=True)
         return cast("types.SendResult", self._call(route, [email, id], params))
 
+    def get_agent_metrics(self, email: str, /, **params: Unpack[types.GetAgentMetricsParams]) -> types.AgentMetrics:
+        """Count what became of an agent's mail."""
+        route = Route("GET", "/v1/agents/{}/metrics", query=["start", "end"], repeatable=True)
+        return cast("types.AgentMetrics", self._call(route, [email], params))
+
     def get_agent_protection(self, email: str, /) -> types.Protection:
         """Get an agent's gates."""
         route = Route("GET", "/v1/agents/{}/protection", repeatable=True)
@@ -374,6 +399,41 @@ class Client(Transport):
         route = Route("PATCH", "/v1/agents/{}/threads/{}", body=True)
         return cast("types.UpdateThreadResult", self._call(route, [email, id], params))
 
+    def list_contacts(self, /, **params: Unpack[types.ListContactsParams]) -> types.PageContact:
+        """List contacts."""
+        route = Route("GET", "/v1/contacts", query=["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable=True)
+        return cast("types.PageContact", self._call(route, [], params))
+
+    def create_contact(self, /, **params: Unpack[types.CreateContactParams]) -> types.Contact:
+        """Create a contact."""
+        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True, tagged=True)
+        return cast("types.Contact", self._call(route, [], params))
+
+    def import_contacts(self, /, **params: Unpack[types.ImportContactsParams]) -> types.ImportResult:
+        """Add or update up to 1,000 contacts."""
+        route = Route("POST", "/v1/contacts/import", body=True, keyed=True, repeatable=True)
+        return cast("types.ImportResult", self._call(route, [], params))
+
+    def delete_contact_import(self, batch_id: str, /, **params: Unpack[types.DeleteContactImportParams]) -> types.UndoneImport:
+        """Undo an import."""
+        route = Route("DELETE", "/v1/contacts/imports/{}", query=["confirm"])
+        return cast("types.UndoneImport", self._call(route, [batch_id], params))
+
+    def get_contact(self, address: str, /) -> types.Contact:
+        """Get a contact."""
+        route = Route("GET", "/v1/contacts/{}", repeatable=True, tagged=True)
+        return cast("types.Contact", self._call(route, [address], {}))
+
+    def update_contact(self, address: str, /, **params: Unpack[types.UpdateContactParams]) -> types.Contact:
+        """Change a contact's name or metadata."""
+        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True, tagged=True)
+        return cast("types.Contact", self._call(route, [address], params))
+
+    def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:
+        """Delete a contact with its outreach records."""
+        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"])
+        return cast("types.DeletedContact", self._call(route, [address], params))
+
     def list_domains(self, /, **params: Unpack[types.ListDomainsParams]) -> types.PageDomain:
         """List domains."""
         route = Route("GET", "/v1/domains", query=["cursor", "limit"], repeatable=True)
@@ -396,7 +456,7 @@ class Client(Transport):
 
     def delete_domain(self, domain: str, /, **params: Unpack[types.DeleteDomainParams]) -> types.DeletedDomain:
         """Delete a domain that has no agents."""
-        route = Route("DELETE", "/v1/domains/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/domains/{}", query=["confirm"], keyed=True, repeatable=True)
         return cast("types.DeletedDomain", self._call(route, [domain], params))
 
     def verify_domain(self, domain: str, /) -> types.Verification:
@@ -478,6 +538,11 @@ class Client(Transport):
         """List or search the messages of all the account's agents."""
         route = Route("GET", "/v1/messages", query=["direction", "read_status", "sort", "q", "filter", "from", "to", "folder", "thread_id", "handler", "automated", "subject_contains", "conversation_id", "labels", "delivered_to", "since", "until", "deleted", "has_attachment", "has_code", "seen", "starred", "cursor", "limit", "with_attachments"], repeatable=True)
         return cast("types.PageAccountMessage", self._call(route, [], params))
+
+    def get_account_metrics(self, /, **params: Unpack[types.GetAccountMetricsParams]) -> types.AccountMetrics:
+        """Count what became of the account's mail and webhook deliveries."""
+        route = Route("GET", "/v1/metrics", query=["start", "end", "bucket", "group_by"], repeatable=True)
+        return cast("types.AccountMetrics", self._call(route, [], params))
 
     def list_reviews(self, /, **params: Unpack[types.ListReviewsParams]) -> types.PageReview:
         """List messages that wait for review."""
@@ -778,6 +843,26 @@ class AsyncClient(AsyncTransport):
         route = Route("POST", "/v1/agents/{}/claims/{}/release", body=True)
         return cast("types.ClaimState", await self._call(route, [email, id], params))
 
+    async def list_outreach_contacts(self, email: str, /, **params: Unpack[types.ListOutreachContactsParams]) -> types.PageOutreach:
+        """List where an agent stands with its contacts."""
+        route = Route("GET", "/v1/agents/{}/contacts", query=["stage", "next_action_before", "last_outbound_before", "replied", "suppressed", "cursor", "limit"], repeatable=True)
+        return cast("types.PageOutreach", await self._call(route, [email], params))
+
+    async def get_outreach_contact(self, email: str, address: str, /) -> types.Outreach:
+        """Get where an agent stands with a contact."""
+        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True, tagged=True)
+        return cast("types.Outreach", await self._call(route, [email, address], {}))
+
+    async def set_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.SetOutreachContactParams]) -> types.Outreach:
+        """Enrol a contact, or change its stage or next action."""
+        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, repeatable=True, conditional=True, tagged=True)
+        return cast("types.Outreach", await self._call(route, [email, address], params))
+
+    async def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
+        """End an agent's outreach to a contact."""
+        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"])
+        return cast("types.DeletedContact", await self._call(route, [email, address], params))
+
     async def list_conversations(self, email: str, /, **params: Unpack[types.ListConversationsParams]) -> types.PageConversation:
         """List conversations, the latest first."""
         route = Route("GET", "/v1/agents/{}/conversations", query=["since", "until", "cursor", "limit"], repeatable=True)
@@ -903,6 +988,11 @@ class AsyncClient(AsyncTransport):
         route = Route("POST", "/v1/agents/{}/messages/{}/rsvp", query=["wait"], body=True, keyed=True, repeatable=True)
         return cast("types.SendResult", await self._call(route, [email, id], params))
 
+    async def get_agent_metrics(self, email: str, /, **params: Unpack[types.GetAgentMetricsParams]) -> types.AgentMetrics:
+        """Count what became of an agent's mail."""
+        route = Route("GET", "/v1/agents/{}/metrics", query=["start", "end"], repeatable=True)
+        return cast("types.AgentMetrics", await self._call(route, [email], params))
+
     async def get_agent_protection(self, email: str, /) -> types.Protection:
         """Get an agent's gates."""
         route = Route("GET", "/v1/agents/{}/protection", repeatable=True)
@@ -958,6 +1048,41 @@ class AsyncClient(AsyncTransport):
         route = Route("PATCH", "/v1/agents/{}/threads/{}", body=True)
         return cast("types.UpdateThreadResult", await self._call(route, [email, id], params))
 
+    async def list_contacts(self, /, **params: Unpack[types.ListContactsParams]) -> types.PageContact:
+        """List contacts."""
+        route = Route("GET", "/v1/contacts", query=["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable=True)
+        return cast("types.PageContact", await self._call(route, [], params))
+
+    async def create_contact(self, /, **params: Unpack[types.CreateContactParams]) -> types.Contact:
+        """Create a contact."""
+        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True, tagged=True)
+        return cast("types.Contact", await self._call(route, [], params))
+
+    async def import_contacts(self, /, **params: Unpack[types.ImportContactsParams]) -> types.ImportResult:
+        """Add or update up to 1,000 contacts."""
+        route = Route("POST", "/v1/contacts/import", body=True, keyed=True, repeatable=True)
+        return cast("types.ImportResult", await self._call(route, [], params))
+
+    async def delete_contact_import(self, batch_id: str, /, **params: Unpack[types.DeleteContactImportParams]) -> types.UndoneImport:
+        """Undo an import."""
+        route = Route("DELETE", "/v1/contacts/imports/{}", query=["confirm"])
+        return cast("types.UndoneImport", await self._call(route, [batch_id], params))
+
+    async def get_contact(self, address: str, /) -> types.Contact:
+        """Get a contact."""
+        route = Route("GET", "/v1/contacts/{}", repeatable=True, tagged=True)
+        return cast("types.Contact", await self._call(route, [address], {}))
+
+    async def update_contact(self, address: str, /, **params: Unpack[types.UpdateContactParams]) -> types.Contact:
+        """Change a contact's name or metadata."""
+        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True, tagged=True)
+        return cast("types.Contact", await self._call(route, [address], params))
+
+    async def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:
+        """Delete a contact with its outreach records."""
+        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"])
+        return cast("types.DeletedContact", await self._call(route, [address], params))
+
     async def list_domains(self, /, **params: Unpack[types.ListDomainsParams]) -> types.PageDomain:
         """List domains."""
         route = Route("GET", "/v1/domains", query=["cursor", "limit"], repeatable=True)
@@ -980,7 +1105,7 @@ class AsyncClient(AsyncTransport):
 
     async def delete_domain(self, domain: str, /, **params: Unpack[types.DeleteDomainParams]) -> types.DeletedDomain:
         """Delete a domain that has no agents."""
-        route = Route("DELETE", "/v1/domains/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/domains/{}", query=["confirm"], keyed=True, repeatable=True)
         return cast("types.DeletedDomain", await self._call(route, [domain], params))
 
     async def verify_domain(self, domain: str, /) -> types.Verification:
@@ -1062,6 +1187,11 @@ class AsyncClient(AsyncTransport):
         """List or search the messages of all the account's agents."""
         route = Route("GET", "/v1/messages", query=["direction", "read_status", "sort", "q", "filter", "from", "to", "folder", "thread_id", "handler", "automated", "subject_contains", "conversation_id", "labels", "delivered_to", "since", "until", "deleted", "has_attachment", "has_code", "seen", "starred", "cursor", "limit", "with_attachments"], repeatable=True)
         return cast("types.PageAccountMessage", await self._call(route, [], params))
+
+    async def get_account_metrics(self, /, **params: Unpack[types.GetAccountMetricsParams]) -> types.AccountMetrics:
+        """Count what became of the account's mail and webhook deliveries."""
+        route = Route("GET", "/v1/metrics", query=["start", "end", "bucket", "group_by"], repeatable=True)
+        return cast("types.AccountMetrics", await self._call(route, [], params))
 
     async def list_reviews(self, /, **params: Unpack[types.ListReviewsParams]) -> types.PageReview:
         """List messages that wait for review."""

@@ -42,6 +42,7 @@ BY_CODE: dict[str, type[APIError]] = {
     "limit_exceeded": LimitExceededError,
     "webhook_limit_reached": LimitExceededError,
     "template_limit_reached": LimitExceededError,
+    "contact_limit_reached": LimitExceededError,
     "external_sending_not_enabled": SendingAccessError,
     "rate_limited": RetryAfterError,
     "limits_unavailable": RetryAfterError,

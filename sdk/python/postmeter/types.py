@@ -91,6 +91,27 @@ class AccountMessage(TypedDict):
     """The sender's domain, if it is proven."""
 
 
+class AccountMetrics(TypedDict):
+    agents: list[AgentTotals]
+    """With group_by: up to 200 addresses, busiest first, deleted agents included."""
+    agents_truncated: bool
+    buckets: list[MetricsBucket]
+    """With bucket: every day, oldest first."""
+    counters: list[MetricsCounter]
+    """One for each code of a lifecycle that occurred."""
+    end: str
+    messages_in_window: int
+    """Accepted and received."""
+    messages_with_lifecycle: int
+    """The same, since every message has one."""
+    rates: MetricsRates
+    reconstructed_observations: int
+    """The steps that an upgrade counted from stored mail."""
+    start: str
+    summary: MetricsSummary
+    webhooks: WebhookMetrics
+
+
 class Actor(TypedDict):
     client_address: NotRequired[str]
     """The IP address that the request came from."""
@@ -129,6 +150,36 @@ class Agent(TypedDict):
     """Its older mail is deleted for good. The account's retention binds instead if that is shorter."""
     send_only: NotRequired[bool]
     """True if its domain's mail goes elsewhere, so that it receives none."""
+
+
+class AgentMetrics(TypedDict):
+    agent_email: str
+    counters: list[MetricsCounter]
+    """One for each code of a lifecycle that occurred."""
+    end: str
+    messages_in_window: int
+    """Accepted and received."""
+    messages_with_lifecycle: int
+    """The same, since every message has one."""
+    rates: MetricsRates
+    reconstructed_observations: int
+    """The steps that an upgrade counted from stored mail."""
+    start: str
+    summary: MetricsSummary
+
+
+class AgentTotals(TypedDict):
+    agent_email: str
+    counters: list[MetricsCounter]
+    """One for each code of a lifecycle that occurred."""
+    messages_in_window: int
+    """Accepted and received."""
+    messages_with_lifecycle: int
+    """The same, since every message has one."""
+    rates: MetricsRates
+    reconstructed_observations: int
+    """The steps that an upgrade counted from stored mail."""
+    summary: MetricsSummary
 
 
 class AgentUsage(TypedDict):
@@ -402,6 +453,52 @@ class ConnectMailboxParams(TypedDict):
     """By default the address."""
 
 
+class Contact(TypedDict):
+    address: str
+    created_at: str
+    display_name: str
+    etag: str
+    """Changes with each write. If-Match takes it."""
+    import_batch_id: NotRequired[str]
+    """The import that made it."""
+    metadata: dict[str, Any]
+    source: Literal["manual", "import"]
+    updated_at: str
+
+
+class ContactDueEvent(TypedDict):
+    account_id: NotRequired[str]
+    """Only for the operator."""
+    agent_email: NotRequired[str]
+    conversation_id: NotRequired[str]
+    created_at: str
+    data: DueData
+    delivery_status: NotRequired[DeliveryCounts]
+    """Only when one event is fetched."""
+    external_id: NotRequired[str]
+    """Only for the operator: the account's as it is now, or was at its deletion. It may be empty."""
+    id: str
+    """The same on every channel and every retry."""
+    message_id: NotRequired[str]
+    schema_version: str
+    status: str
+    """processed if it was queued for a webhook, else no_match"""
+    type: Literal["contact.due"]
+
+
+class ContactDuePayload(TypedDict):
+    account_id: NotRequired[str]
+    """Only for the operator."""
+    created_at: str
+    data: DueData
+    external_id: NotRequired[str]
+    """Only for the operator: the account's as it is now, or was at its deletion. It may be empty."""
+    id: str
+    """The same on every channel and every retry."""
+    schema_version: str
+    type: Literal["contact.due"]
+
+
 class Content(TypedDict):
     html: NotRequired[str]
     subject: str
@@ -463,6 +560,16 @@ class CreateApiKeyParams(TypedDict):
     """By default, full. A key with read changes nothing. An account key with review reaches only held mail, and decides on it."""
     scope: NotRequired[Literal["account", "agent"]]
     """By default, account."""
+
+
+class CreateContactParams(TypedDict):
+    address: str
+    """Bare, or as Name <address>."""
+    display_name: NotRequired[str]
+    idempotency_key: NotRequired[str]
+    """By default a new one, which this call's retries share."""
+    metadata: NotRequired[dict[str, Any]]
+    """Up to 50 strings, numbers, booleans or nulls. It is replaced whole."""
 
 
 class CreateDraftParams(TypedDict):
@@ -528,7 +635,7 @@ class CreateTemplateParams(TypedDict):
 
 class CreateWebhookParams(TypedDict):
     description: NotRequired[str]
-    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]]
+    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]]
     filters: NotRequired[Filters]
     idempotency_key: NotRequired[str]
     """By default a new one, which this call's retries share."""
@@ -537,10 +644,12 @@ class CreateWebhookParams(TypedDict):
 
 class CreatedWebhook(TypedDict):
     auto_disabled_at: NotRequired[str]
+    auto_disabled_reason: NotRequired[str]
+    """How its last call ended, such as HTTP 404."""
     created_at: str
     description: str
     enabled: bool
-    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]]
+    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]]
     filters: Filters
     id: str
     last_delivered_at: NotRequired[str]
@@ -708,8 +817,18 @@ class DeleteApiKeyParams(TypedDict):
     confirm: Literal["DELETE"]
 
 
+class DeleteContactImportParams(TypedDict):
+    confirm: Literal["DELETE"]
+
+
+class DeleteContactParams(TypedDict):
+    confirm: Literal["DELETE"]
+
+
 class DeleteDomainParams(TypedDict):
     confirm: Literal["DELETE"]
+    idempotency_key: NotRequired[str]
+    """By default a new one, which this call's retries share."""
 
 
 class DeleteDraftParams(TypedDict):
@@ -730,6 +849,10 @@ class DeleteMessageResult(TypedDict):
     """Set if the agent's mailbox keeps the message where it is."""
 
 
+class DeleteOutreachContactParams(TypedDict):
+    confirm: Literal["DELETE"]
+
+
 class DeleteSuppressionParams(TypedDict):
     confirm: Literal["DELETE"]
 
@@ -747,9 +870,16 @@ class DeletedByID(TypedDict):
     id: str
 
 
+class DeletedContact(TypedDict):
+    address: str
+    deleted: bool
+
+
 class DeletedDomain(TypedDict):
     deleted: bool
     domain: str
+    sending_teardown: str
+    """Always confirmed: its keys go with it, so its DNS records can be removed at once."""
 
 
 class DeletedMember(TypedDict):
@@ -814,7 +944,7 @@ class Delivery(TypedDict):
     """Once it has ended, the time of its last attempt."""
     status: str
     """pending, delivered or failed"""
-    type: Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]
+    type: Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]
 
 
 class DeliveryCounts(TypedDict):
@@ -921,6 +1051,18 @@ class DraftSummary(TypedDict):
     updated_at: str
 
 
+class DueData(TypedDict):
+    address: str
+    agent_email: str
+    contact: Person
+    last_conversation_id: NotRequired[str]
+    last_outbound_at: NotRequired[str]
+    next_action_at: str
+    outbound_count: int
+    replied: bool
+    stage: str
+
+
 class EmailEvent(TypedDict):
     account_id: NotRequired[str]
     """Only for the operator."""
@@ -954,12 +1096,33 @@ class EmailPayload(TypedDict):
     type: Literal["email.blocked", "email.review_requested", "email.review_approved", "email.review_rejected"]
 
 
+class EndpointMetrics(TypedDict):
+    auto_disable_reason: str
+    auto_disabled_at: str | None
+    delivered: int
+    deliveries: int
+    enabled: bool
+    endpoint_rejected: int
+    """Failed for good, the last answer being no 2xx."""
+    last_status_code: int | None
+    """The latest answer to one of the window's newest 50 deliveries. Null if there was none."""
+    no_response: int
+    """Failed for good, without a last answer."""
+    pending: int
+    success_rate: float | None
+    """Of those that have ended. Null if none has."""
+    url_host: str
+    webhook_id: str
+
+
 class EraseAddressParams(TypedDict):
     address: str
 
 
 class Erasure(TypedDict):
     blocked_senders_deleted: int
+    contacts_deleted: int
+    """With their outreach records."""
     drafts_deleted: int
     events_redacted: int
     messages_deleted: int
@@ -975,12 +1138,14 @@ class Export(TypedDict):
     agents: list[ExportedAgent]
     api_keys: list[APIKey]
     blocked_senders: list[BlockedSender]
+    contacts: list[Contact]
     domains: list[ExportedDomain]
     drafts: list[Draft]
     generated_at: str
     members: list[Member]
     messages: list[ExportedMessage]
     oauth_grants: list[Grant]
+    outreach: list[Outreach]
     protection_events: list[ProtectionEvent]
     schema_version: str
     suppressions: list[Suppression]
@@ -1198,6 +1363,24 @@ class GateChanges(TypedDict):
     policy: NotRequired[Literal["open", "allowlist", "domain"]]
 
 
+class GetAccountMetricsParams(TypedDict):
+    bucket: NotRequired[Literal["day"]]
+    """Also give each UTC day."""
+    end: NotRequired[str]
+    """An RFC 3339 time or a UTC day, excluded. By default now."""
+    group_by: NotRequired[Literal["agent"]]
+    """Also give each agent."""
+    start: NotRequired[str]
+    """An RFC 3339 time or a UTC day, included. By default 30 days before end, and at most 92."""
+
+
+class GetAgentMetricsParams(TypedDict):
+    end: NotRequired[str]
+    """An RFC 3339 time or a UTC day, excluded. By default now."""
+    start: NotRequired[str]
+    """An RFC 3339 time or a UTC day, included. By default 30 days before end, and at most 92."""
+
+
 class GetAttachmentParams(TypedDict):
     inline: NotRequired[bool]
     """Also return the bytes, up to 256 KiB."""
@@ -1335,6 +1518,48 @@ class HoldsChanges(TypedDict):
     suppress_notifications: NotRequired[bool]
     ttl_seconds: NotRequired[int]
     """At most 604800, a week."""
+
+
+class ImportContactsParams(TypedDict):
+    agent_email: NotRequired[str]
+    """Enrol the contacts with this agent."""
+    contacts: list[ImportRow]
+    idempotency_key: NotRequired[str]
+    """By default a new one, which this call's retries share."""
+    on_conflict: NotRequired[Literal["merge", "skip"]]
+    """What to do with a contact that is there already; merge by default."""
+    stage: NotRequired[str]
+    """For those who are newly enrolled."""
+
+
+class ImportResult(TypedDict):
+    batch_id: str
+    created: int
+    failed: int
+    results: list[ImportRowResult]
+    """In the order of the request."""
+    skipped: int
+    updated: int
+
+
+class ImportRow(TypedDict):
+    address: str
+    display_name: NotRequired[str]
+    """A merge keeps the old name if this is left out, and erases it if this is empty."""
+    metadata: NotRequired[dict[str, Any]]
+    """A merge sets these keys and keeps the others."""
+
+
+class ImportRowResult(TypedDict):
+    address: NotRequired[str]
+    code: NotRequired[str]
+    """duplicate_in_batch, already_exists, invalid_recipient, invalid_request or contact_limit_reached."""
+    enrolled: NotRequired[bool]
+    index: int
+    message: NotRequired[str]
+    status: Literal["created", "updated", "skipped", "failed"]
+    suppressed: NotRequired[bool]
+    """It is stored, but cannot be written to."""
 
 
 InboundEmailData = TypedDict("InboundEmailData", {
@@ -1568,6 +1793,21 @@ class ListBlockedSendersParams(TypedDict):
     limit: NotRequired[int]
 
 
+class ListContactsParams(TypedDict):
+    created_after: NotRequired[str]
+    """An RFC 3339 time, excluded."""
+    created_before: NotRequired[str]
+    """An RFC 3339 time, excluded."""
+    cursor: NotRequired[str]
+    """next_cursor of the page before."""
+    import_batch_id: NotRequired[str]
+    limit: NotRequired[int]
+    q: NotRequired[str]
+    """Any part of the address or the name."""
+    source: NotRequired[str]
+    """manual or import."""
+
+
 class ListConversationsParams(TypedDict):
     cursor: NotRequired[str]
     """next_cursor of the page before."""
@@ -1679,6 +1919,19 @@ class ListMessagesParams(TypedDict):
     """If nothing matches, wait up to this many seconds until something does."""
     with_attachments: NotRequired[bool]
     """Also list each message's attachments."""
+
+
+class ListOutreachContactsParams(TypedDict):
+    cursor: NotRequired[str]
+    """next_cursor of the page before."""
+    last_outbound_before: NotRequired[str]
+    """An RFC 3339 time, included. It also matches those never written to."""
+    limit: NotRequired[int]
+    next_action_before: NotRequired[str]
+    """An RFC 3339 time, included."""
+    replied: NotRequired[bool]
+    stage: NotRequired[str]
+    suppressed: NotRequired[bool]
 
 
 class ListOwnChangesParams(TypedDict):
@@ -2071,6 +2324,64 @@ class MessageView(TypedDict):
     """The sender's domain, if it is proven."""
 
 
+class MetricsBucket(TypedDict):
+    day: str
+    """YYYY-MM-DD"""
+    rates: MetricsRates
+    summary: MetricsSummary
+
+
+class MetricsCounter(TypedDict):
+    messages: int
+    observations: int
+    """One for each recipient and attempt."""
+    outcome: str
+    reason_code: str
+    retryable: bool
+    stage: str
+
+
+class MetricsRates(TypedDict):
+    bounce_rate: float | None
+    """All three kinds, of submitted less loopback."""
+    complaint_rate: float | None
+    """Of delivered."""
+    delivered_rate: float | None
+    """Of accepted less loopback."""
+    suppression_block_rate: float | None
+    """Of accepted less loopback."""
+
+
+class MetricsSummary(TypedDict):
+    accepted: int
+    """Sends, held and scheduled ones included."""
+    bounced_hard: int
+    bounced_soft: int
+    bounced_undetermined: int
+    complained: int
+    delivered: int
+    """Sends of which a provider or a report says that they arrived."""
+    dmarc_error: int
+    dmarc_fail: int
+    dmarc_none: int
+    dmarc_pass: int
+    loopback: int
+    """Submitted sends whose recipients are all agents on this server."""
+    received: int
+    """Incoming messages, junk and held or blocked mail included."""
+    review_approved: int
+    review_expired_approved: int
+    review_expired_rejected: int
+    review_held: int
+    review_rejected: int
+    send_failed: int
+    """Sends that were refused, given up or cancelled for a recipient."""
+    submitted: int
+    """Sends that have left for a recipient."""
+    suppressed: int
+    """Sends with a recipient who was suppressed while they waited."""
+
+
 OutboundEmailData = TypedDict("OutboundEmailData", {
     "agent_email": "str",
     "approval_expires_at": "NotRequired[str]",
@@ -2133,6 +2444,33 @@ class OutboundEmailPayload(TypedDict):
     type: Literal["email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained"]
 
 
+class Outreach(TypedDict):
+    address: str
+    agent_email: str
+    contact: Person
+    created_at: str
+    etag: str
+    """Changes with each write, and with each message that is counted. If-Match takes it."""
+    first_outbound_at: str | None
+    inbound_count: int
+    """The contact's messages that passed DMARC, without automatic replies and junk."""
+    last_conversation_id: NotRequired[str]
+    last_inbound_at: str | None
+    last_outbound_at: str | None
+    metadata: dict[str, Any]
+    next_action_at: str | None
+    outbound_count: int
+    """Messages that have left for the contact, in To, Cc or Bcc."""
+    replied: bool
+    """Whether last_inbound_at is later than first_outbound_at."""
+    stage: str
+    suppressed: bool
+    """On the account's list or the agent's."""
+    suppression_reason: NotRequired[str]
+    suppression_source: NotRequired[str]
+    updated_at: str
+
+
 class Overview(TypedDict):
     agent_email: NotRequired[str]
     credits: int
@@ -2151,6 +2489,8 @@ class Overview(TypedDict):
     permission: Literal["full", "read", "review"]
     """What the key may do."""
     plan_code: str
+    read_only: NotRequired[bool]
+    """True while it is suspended."""
     scope: str
     sending_access: NotRequired[SendingAccess]
     """Set if the plan needs the operator's approval for mail to the outside."""
@@ -2190,6 +2530,12 @@ class PageBlockedSender(TypedDict):
 
 class PageChange(TypedDict):
     items: list[Change]
+    next_cursor: str | None
+    """Null on the last page."""
+
+
+class PageContact(TypedDict):
+    items: list[Contact]
     next_cursor: str | None
     """Null on the last page."""
 
@@ -2254,6 +2600,12 @@ class PageMessageSummary(TypedDict):
     """Null on the last page."""
     not_covered: NotRequired[str]
     """Which mail of a connected mailbox is not here, in words for a model. Lists have it when they search."""
+
+
+class PageOutreach(TypedDict):
+    items: list[Outreach]
+    next_cursor: str | None
+    """Null on the last page."""
 
 
 class PageReview(TypedDict):
@@ -2337,6 +2689,12 @@ class PayloadTooLargeDetails(TypedDict):
     filename: NotRequired[str]
     max_bytes: int
     scope: str
+
+
+class Person(TypedDict):
+    address: str
+    display_name: str
+    metadata: dict[str, Any]
 
 
 class Progress(TypedDict):
@@ -2849,6 +3207,17 @@ class SendingRamp(TypedDict):
     """account_managed if the account has a daily_limit, and otherwise inactive."""
 
 
+class SetOutreachContactParams(TypedDict):
+    if_match: NotRequired[str]
+    """An earlier answer's etag. If there has been a write since, this one gets 412."""
+    metadata: NotRequired[dict[str, Any]]
+    """The agent's own, apart from the contact's. It is replaced whole."""
+    next_action_at: NotRequired[str | None]
+    """When contact.due is to fire. Null clears it."""
+    stage: NotRequired[str]
+    """Any text."""
+
+
 class SkippedData(TypedDict):
     agent_email: str
     arrived_at: str
@@ -3079,7 +3448,7 @@ class TestAgentParams(TypedDict):
 class TestWebhookParams(TypedDict):
     data: NotRequired[dict[str, Any]]
     """By default {\"test\": true}."""
-    type: NotRequired[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]]
+    type: NotRequired[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]]
     """By default email.received."""
 
 
@@ -3249,6 +3618,16 @@ class UnblockedSender(TypedDict):
     deleted: bool
 
 
+class UndoneImport(TypedDict):
+    batch_id: str
+    contacts_deleted: int
+    contacts_retained: int
+    """Those that it made, and that have since been edited, written to or otherwise enrolled."""
+    deleted: bool
+    engagements_deleted: int
+    """Outreach records."""
+
+
 class UnreadableDetails(TypedDict):
     reason: str
 
@@ -3273,6 +3652,14 @@ class UpdateAgentProtectionParams(TypedDict):
 class UpdateBudgetParams(TypedDict):
     max_messages_day: NotRequired[int | None]
     max_messages_month: NotRequired[int | None]
+
+
+class UpdateContactParams(TypedDict):
+    display_name: NotRequired[str]
+    if_match: NotRequired[str]
+    """An earlier answer's etag. If there has been a write since, this one gets 412."""
+    metadata: NotRequired[dict[str, Any]]
+    """Up to 50 strings, numbers, booleans or nulls. It is replaced whole."""
 
 
 class UpdateDomainParams(TypedDict):
@@ -3429,7 +3816,7 @@ class UpdateThreadResult(TypedDict):
 class UpdateWebhookParams(TypedDict):
     description: NotRequired[str]
     enabled: NotRequired[bool]
-    events: NotRequired[list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]]]
+    events: NotRequired[list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]]]
     filters: NotRequired[Filters]
     url: NotRequired[str]
 
@@ -3525,15 +3912,35 @@ class Warning(TypedDict):
 
 class Webhook(TypedDict):
     auto_disabled_at: NotRequired[str]
+    auto_disabled_reason: NotRequired[str]
+    """How its last call ended, such as HTTP 404."""
     created_at: str
     description: str
     enabled: bool
-    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back"]]
+    events: list[Literal["email.received", "email.sent", "email.failed", "email.deferred", "email.delivered", "email.bounced", "email.complained", "email.flagged", "email.blocked", "email.junked", "email.review_requested", "email.review_approved", "email.review_rejected", "domain.sending_verified", "domain.sending_failed", "domain.suppression_added", "agent.suppression_added", "quota.threshold_reached", "mailbox.status_changed", "mailbox.message_skipped", "mailbox.change_refused", "email.set_aside", "credits.running_out", "statement.final", "account.suspended", "account.resumed", "account.deleted", "account.restored", "domain.proof_missing", "domain.lapsed", "email.awaits_person", "thread.handed_over", "thread.handed_back", "contact.due"]]
     filters: Filters
     id: str
     last_delivered_at: NotRequired[str]
     url: str
 
 
-Event: TypeAlias = InboundEmailEvent | OutboundEmailEvent | EmailEvent | HandoverEvent | SendingEvent | LapseEvent | DeletionEvent | SuppressionEvent | ThresholdEvent | CreditsEvent | StatementEvent | SuspensionEvent | MailboxStatusEvent | MailboxSkippedEvent | MailboxRefusedEvent
-EventPayload: TypeAlias = InboundEmailPayload | OutboundEmailPayload | EmailPayload | HandoverPayload | SendingPayload | LapsePayload | DeletionPayload | SuppressionPayload | ThresholdPayload | CreditsPayload | StatementPayload | SuspensionPayload | MailboxStatusPayload | MailboxSkippedPayload | MailboxRefusedPayload
+class WebhookMetrics(TypedDict):
+    delivered: int
+    deliveries: int
+    endpoint_rejected: int
+    """Failed for good, the last answer being no 2xx."""
+    endpoints: list[EndpointMetrics]
+    """Up to 50, busiest first."""
+    endpoints_auto_disabled: int
+    endpoints_truncated: bool
+    no_response: int
+    """Failed for good, without a last answer."""
+    pending: int
+    success_rate: float | None
+    """Of those that have ended. Null if none has."""
+    window_exceeds_retention: bool
+    """The window begins before the log of deliveries does. The counts outlive that log."""
+
+
+Event: TypeAlias = InboundEmailEvent | OutboundEmailEvent | EmailEvent | HandoverEvent | SendingEvent | LapseEvent | DeletionEvent | SuppressionEvent | ContactDueEvent | ThresholdEvent | CreditsEvent | StatementEvent | SuspensionEvent | MailboxStatusEvent | MailboxSkippedEvent | MailboxRefusedEvent
+EventPayload: TypeAlias = InboundEmailPayload | OutboundEmailPayload | EmailPayload | HandoverPayload | SendingPayload | LapsePayload | DeletionPayload | SuppressionPayload | ContactDuePayload | ThresholdPayload | CreditsPayload | StatementPayload | SuspensionPayload | MailboxStatusPayload | MailboxSkippedPayload | MailboxRefusedPayload

@@ -79,6 +79,14 @@ export class Client {
   extendClaim(email: string, id: string, params?: ExtendClaimParams, options?: CallOptions): Promise<ClaimState>;
   /** Give a claimed message back, for now or after a delay. */
   releaseClaim(email: string, id: string, params?: ReleaseClaimParams, options?: CallOptions): Promise<ClaimState>;
+  /** List where an agent stands with its contacts. */
+  listOutreachContacts(email: string, params?: ListOutreachContactsParams, options?: CallOptions): Promise<PageOutreach>;
+  /** Get where an agent stands with a contact. */
+  getOutreachContact(email: string, address: string, options?: CallOptions): Promise<Outreach>;
+  /** Enrol a contact, or change its stage or next action. */
+  setOutreachContact(email: string, address: string, params?: SetOutreachContactParams, options?: CallOptions): Promise<Outreach>;
+  /** End an agent's outreach to a contact. */
+  deleteOutreachContact(email: string, address: string, params: DeleteOutreachContactParams, options?: CallOptions): Promise<DeletedContact>;
   /** List conversations, the latest first. */
   listConversations(email: string, params?: ListConversationsParams, options?: CallOptions): Promise<PageConversation>;
   /** Get a conversation with its messages. */
@@ -129,6 +137,8 @@ export class Client {
   restoreMessage(email: string, id: string, options?: CallOptions): Promise<MessageView>;
   /** Answer a calendar invitation. */
   answerInvitation(email: string, id: string, params: AnswerInvitationParams, options?: CallOptions): Promise<SendResult>;
+  /** Count what became of an agent's mail. */
+  getAgentMetrics(email: string, params?: GetAgentMetricsParams, options?: CallOptions): Promise<AgentMetrics>;
   /** Get an agent's gates. */
   getAgentProtection(email: string, options?: CallOptions): Promise<Protection>;
   /** Replace an agent's gates. */
@@ -151,6 +161,20 @@ export class Client {
   getThread(email: string, id: string, params?: GetThreadParams, options?: CallOptions): Promise<Thread>;
   /** Hand a thread over or back, or move, flag or label all of it. */
   updateThread(email: string, id: string, params?: UpdateThreadParams, options?: CallOptions): Promise<UpdateThreadResult>;
+  /** List contacts. */
+  listContacts(params?: ListContactsParams, options?: CallOptions): Promise<PageContact>;
+  /** Create a contact. */
+  createContact(params: CreateContactParams, options?: CallOptions): Promise<Contact>;
+  /** Add or update up to 1,000 contacts. */
+  importContacts(params: ImportContactsParams, options?: CallOptions): Promise<ImportResult>;
+  /** Undo an import. */
+  deleteContactImport(batch_id: string, params: DeleteContactImportParams, options?: CallOptions): Promise<UndoneImport>;
+  /** Get a contact. */
+  getContact(address: string, options?: CallOptions): Promise<Contact>;
+  /** Change a contact's name or metadata. */
+  updateContact(address: string, params?: UpdateContactParams, options?: CallOptions): Promise<Contact>;
+  /** Delete a contact with its outreach records. */
+  deleteContact(address: string, params: DeleteContactParams, options?: CallOptions): Promise<DeletedContact>;
   /** List domains. */
   listDomains(params?: ListDomainsParams, options?: CallOptions): Promise<PageDomain>;
   /** Claim a domain and get the DNS records to publish. */
@@ -193,6 +217,8 @@ export class Client {
   deleteMember(email: string, options?: CallOptions): Promise<DeletedMember>;
   /** List or search the messages of all the account's agents. */
   listAccountMessages(params?: ListAccountMessagesParams, options?: CallOptions): Promise<PageAccountMessage>;
+  /** Count what became of the account's mail and webhook deliveries. */
+  getAccountMetrics(params?: GetAccountMetricsParams, options?: CallOptions): Promise<AccountMetrics>;
   /** List messages that wait for review. */
   listReviews(params?: ListReviewsParams, options?: CallOptions): Promise<PageReview>;
   /** Get a held message, and the thread before it. */
@@ -245,6 +271,7 @@ export interface ErrorDetails {
   limit_exceeded: LimitExceededDetails;
   webhook_limit_reached: LimitExceededDetails;
   template_limit_reached: LimitExceededDetails;
+  contact_limit_reached: LimitExceededDetails;
   external_sending_not_enabled: SendingAccessDetails;
   rate_limited: RetryAfterDetails;
   limits_unavailable: RetryAfterDetails;
@@ -340,6 +367,27 @@ export interface AccountMessage {
   verified_domain: string | null;
 }
 
+export interface AccountMetrics {
+  /** With group_by: up to 200 addresses, busiest first, deleted agents included. */
+  agents: Array<AgentTotals>;
+  agents_truncated: boolean;
+  /** With bucket: every day, oldest first. */
+  buckets: Array<MetricsBucket>;
+  /** One for each code of a lifecycle that occurred. */
+  counters: Array<MetricsCounter>;
+  end: string;
+  /** Accepted and received. */
+  messages_in_window: number;
+  /** The same, since every message has one. */
+  messages_with_lifecycle: number;
+  rates: MetricsRates;
+  /** The steps that an upgrade counted from stored mail. */
+  reconstructed_observations: number;
+  start: string;
+  summary: MetricsSummary;
+  webhooks: WebhookMetrics;
+}
+
 export interface Actor {
   /** The IP address that the request came from. */
   client_address?: string;
@@ -378,6 +426,36 @@ export interface Agent {
   retention_days?: number;
   /** True if its domain's mail goes elsewhere, so that it receives none. */
   send_only?: boolean;
+}
+
+export interface AgentMetrics {
+  agent_email: string;
+  /** One for each code of a lifecycle that occurred. */
+  counters: Array<MetricsCounter>;
+  end: string;
+  /** Accepted and received. */
+  messages_in_window: number;
+  /** The same, since every message has one. */
+  messages_with_lifecycle: number;
+  rates: MetricsRates;
+  /** The steps that an upgrade counted from stored mail. */
+  reconstructed_observations: number;
+  start: string;
+  summary: MetricsSummary;
+}
+
+export interface AgentTotals {
+  agent_email: string;
+  /** One for each code of a lifecycle that occurred. */
+  counters: Array<MetricsCounter>;
+  /** Accepted and received. */
+  messages_in_window: number;
+  /** The same, since every message has one. */
+  messages_with_lifecycle: number;
+  rates: MetricsRates;
+  /** The steps that an upgrade counted from stored mail. */
+  reconstructed_observations: number;
+  summary: MetricsSummary;
 }
 
 export interface AgentUsage {
@@ -651,6 +729,52 @@ export interface ConnectMailboxParams {
   username?: string;
 }
 
+export interface Contact {
+  address: string;
+  created_at: string;
+  display_name: string;
+  /** Changes with each write. If-Match takes it. */
+  etag: string;
+  /** The import that made it. */
+  import_batch_id?: string;
+  metadata: Record<string, unknown>;
+  source: "manual" | "import";
+  updated_at: string;
+}
+
+export interface ContactDueEvent {
+  /** Only for the operator. */
+  account_id?: string;
+  agent_email?: string;
+  conversation_id?: string;
+  created_at: string;
+  data: DueData;
+  /** Only when one event is fetched. */
+  delivery_status?: DeliveryCounts;
+  /** Only for the operator: the account's as it is now, or was at its deletion. It may be empty. */
+  external_id?: string;
+  /** The same on every channel and every retry. */
+  id: string;
+  message_id?: string;
+  schema_version: string;
+  /** processed if it was queued for a webhook, else no_match */
+  status: string;
+  type: "contact.due";
+}
+
+export interface ContactDuePayload {
+  /** Only for the operator. */
+  account_id?: string;
+  created_at: string;
+  data: DueData;
+  /** Only for the operator: the account's as it is now, or was at its deletion. It may be empty. */
+  external_id?: string;
+  /** The same on every channel and every retry. */
+  id: string;
+  schema_version: string;
+  type: "contact.due";
+}
+
 export interface Content {
   html?: string;
   subject: string;
@@ -712,6 +836,16 @@ export interface CreateApiKeyParams {
   permission?: "full" | "read" | "review";
   /** By default, account. */
   scope?: "account" | "agent";
+}
+
+export interface CreateContactParams {
+  /** Bare, or as Name <address>. */
+  address: string;
+  display_name?: string;
+  /** By default a new one, which this call's retries share. */
+  idempotency_key?: string;
+  /** Up to 50 strings, numbers, booleans or nulls. It is replaced whole. */
+  metadata?: Record<string, unknown>;
 }
 
 export interface CreateDraftParams {
@@ -777,7 +911,7 @@ export interface CreateTemplateParams {
 
 export interface CreateWebhookParams {
   description?: string;
-  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back">;
+  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due">;
   filters?: Filters;
   /** By default a new one, which this call's retries share. */
   idempotency_key?: string;
@@ -786,10 +920,12 @@ export interface CreateWebhookParams {
 
 export interface CreatedWebhook {
   auto_disabled_at?: string;
+  /** How its last call ended, such as HTTP 404. */
+  auto_disabled_reason?: string;
   created_at: string;
   description: string;
   enabled: boolean;
-  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back">;
+  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due">;
   filters: Filters;
   id: string;
   last_delivered_at?: string;
@@ -957,8 +1093,18 @@ export interface DeleteApiKeyParams {
   confirm: "DELETE";
 }
 
+export interface DeleteContactImportParams {
+  confirm: "DELETE";
+}
+
+export interface DeleteContactParams {
+  confirm: "DELETE";
+}
+
 export interface DeleteDomainParams {
   confirm: "DELETE";
+  /** By default a new one, which this call's retries share. */
+  idempotency_key?: string;
 }
 
 export interface DeleteDraftParams {
@@ -979,6 +1125,10 @@ export interface DeleteMessageResult {
   notice?: string;
 }
 
+export interface DeleteOutreachContactParams {
+  confirm: "DELETE";
+}
+
 export interface DeleteSuppressionParams {
   confirm: "DELETE";
 }
@@ -996,9 +1146,16 @@ export interface DeletedByID {
   id: string;
 }
 
+export interface DeletedContact {
+  address: string;
+  deleted: boolean;
+}
+
 export interface DeletedDomain {
   deleted: boolean;
   domain: string;
+  /** Always confirmed: its keys go with it, so its DNS records can be removed at once. */
+  sending_teardown: string;
 }
 
 export interface DeletedMember {
@@ -1063,7 +1220,7 @@ export interface Delivery {
   next_retry_at: string;
   /** pending, delivered or failed */
   status: string;
-  type: "email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back";
+  type: "email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due";
 }
 
 export interface DeliveryCounts {
@@ -1170,6 +1327,18 @@ export interface DraftSummary {
   updated_at: string;
 }
 
+export interface DueData {
+  address: string;
+  agent_email: string;
+  contact: Person;
+  last_conversation_id?: string;
+  last_outbound_at?: string;
+  next_action_at: string;
+  outbound_count: number;
+  replied: boolean;
+  stage: string;
+}
+
 export interface EmailEvent {
   /** Only for the operator. */
   account_id?: string;
@@ -1203,12 +1372,33 @@ export interface EmailPayload {
   type: "email.blocked" | "email.review_requested" | "email.review_approved" | "email.review_rejected";
 }
 
+export interface EndpointMetrics {
+  auto_disable_reason: string;
+  auto_disabled_at: string | null;
+  delivered: number;
+  deliveries: number;
+  enabled: boolean;
+  /** Failed for good, the last answer being no 2xx. */
+  endpoint_rejected: number;
+  /** The latest answer to one of the window's newest 50 deliveries. Null if there was none. */
+  last_status_code: number | null;
+  /** Failed for good, without a last answer. */
+  no_response: number;
+  pending: number;
+  /** Of those that have ended. Null if none has. */
+  success_rate: number | null;
+  url_host: string;
+  webhook_id: string;
+}
+
 export interface EraseAddressParams {
   address: string;
 }
 
 export interface Erasure {
   blocked_senders_deleted: number;
+  /** With their outreach records. */
+  contacts_deleted: number;
   drafts_deleted: number;
   events_redacted: number;
   messages_deleted: number;
@@ -1220,20 +1410,22 @@ export interface Erasure {
   suppressions_kept: number;
 }
 
-export type Event = InboundEmailEvent | OutboundEmailEvent | EmailEvent | HandoverEvent | SendingEvent | LapseEvent | DeletionEvent | SuppressionEvent | ThresholdEvent | CreditsEvent | StatementEvent | SuspensionEvent | MailboxStatusEvent | MailboxSkippedEvent | MailboxRefusedEvent;
+export type Event = InboundEmailEvent | OutboundEmailEvent | EmailEvent | HandoverEvent | SendingEvent | LapseEvent | DeletionEvent | SuppressionEvent | ContactDueEvent | ThresholdEvent | CreditsEvent | StatementEvent | SuspensionEvent | MailboxStatusEvent | MailboxSkippedEvent | MailboxRefusedEvent;
 
-export type EventPayload = InboundEmailPayload | OutboundEmailPayload | EmailPayload | HandoverPayload | SendingPayload | LapsePayload | DeletionPayload | SuppressionPayload | ThresholdPayload | CreditsPayload | StatementPayload | SuspensionPayload | MailboxStatusPayload | MailboxSkippedPayload | MailboxRefusedPayload;
+export type EventPayload = InboundEmailPayload | OutboundEmailPayload | EmailPayload | HandoverPayload | SendingPayload | LapsePayload | DeletionPayload | SuppressionPayload | ContactDuePayload | ThresholdPayload | CreditsPayload | StatementPayload | SuspensionPayload | MailboxStatusPayload | MailboxSkippedPayload | MailboxRefusedPayload;
 
 export interface Export {
   agents: Array<ExportedAgent>;
   api_keys: Array<APIKey>;
   blocked_senders: Array<BlockedSender>;
+  contacts: Array<Contact>;
   domains: Array<ExportedDomain>;
   drafts: Array<Draft>;
   generated_at: string;
   members: Array<Member>;
   messages: Array<ExportedMessage>;
   oauth_grants: Array<Grant>;
+  outreach: Array<Outreach>;
   protection_events: Array<ProtectionEvent>;
   schema_version: string;
   suppressions: Array<Suppression>;
@@ -1451,6 +1643,24 @@ export interface GateChanges {
   policy?: "open" | "allowlist" | "domain";
 }
 
+export interface GetAccountMetricsParams {
+  /** Also give each UTC day. */
+  bucket?: "day";
+  /** An RFC 3339 time or a UTC day, excluded. By default now. */
+  end?: string;
+  /** Also give each agent. */
+  group_by?: "agent";
+  /** An RFC 3339 time or a UTC day, included. By default 30 days before end, and at most 92. */
+  start?: string;
+}
+
+export interface GetAgentMetricsParams {
+  /** An RFC 3339 time or a UTC day, excluded. By default now. */
+  end?: string;
+  /** An RFC 3339 time or a UTC day, included. By default 30 days before end, and at most 92. */
+  start?: string;
+}
+
 export interface GetAttachmentParams {
   /** Also return the bytes, up to 256 KiB. */
   inline?: boolean;
@@ -1589,6 +1799,48 @@ export interface HoldsChanges {
   suppress_notifications?: boolean;
   /** At most 604800, a week. */
   ttl_seconds?: number;
+}
+
+export interface ImportContactsParams {
+  /** Enrol the contacts with this agent. */
+  agent_email?: string;
+  contacts: Array<ImportRow>;
+  /** By default a new one, which this call's retries share. */
+  idempotency_key?: string;
+  /** What to do with a contact that is there already; merge by default. */
+  on_conflict?: "merge" | "skip";
+  /** For those who are newly enrolled. */
+  stage?: string;
+}
+
+export interface ImportResult {
+  batch_id: string;
+  created: number;
+  failed: number;
+  /** In the order of the request. */
+  results: Array<ImportRowResult>;
+  skipped: number;
+  updated: number;
+}
+
+export interface ImportRow {
+  address: string;
+  /** A merge keeps the old name if this is left out, and erases it if this is empty. */
+  display_name?: string;
+  /** A merge sets these keys and keeps the others. */
+  metadata?: Record<string, unknown>;
+}
+
+export interface ImportRowResult {
+  address?: string;
+  /** duplicate_in_batch, already_exists, invalid_recipient, invalid_request or contact_limit_reached. */
+  code?: string;
+  enrolled?: boolean;
+  index: number;
+  message?: string;
+  status: "created" | "updated" | "skipped" | "failed";
+  /** It is stored, but cannot be written to. */
+  suppressed?: boolean;
 }
 
 export interface InboundEmailData {
@@ -1821,6 +2073,21 @@ export interface ListBlockedSendersParams {
   limit?: number;
 }
 
+export interface ListContactsParams {
+  /** An RFC 3339 time, excluded. */
+  created_after?: string;
+  /** An RFC 3339 time, excluded. */
+  created_before?: string;
+  /** next_cursor of the page before. */
+  cursor?: string;
+  import_batch_id?: string;
+  limit?: number;
+  /** Any part of the address or the name. */
+  q?: string;
+  /** manual or import. */
+  source?: string;
+}
+
 export interface ListConversationsParams {
   /** next_cursor of the page before. */
   cursor?: string;
@@ -1932,6 +2199,19 @@ export interface ListMessagesParams {
   wait?: number;
   /** Also list each message's attachments. */
   with_attachments?: boolean;
+}
+
+export interface ListOutreachContactsParams {
+  /** next_cursor of the page before. */
+  cursor?: string;
+  /** An RFC 3339 time, included. It also matches those never written to. */
+  last_outbound_before?: string;
+  limit?: number;
+  /** An RFC 3339 time, included. */
+  next_action_before?: string;
+  replied?: boolean;
+  stage?: string;
+  suppressed?: boolean;
 }
 
 export interface ListOwnChangesParams {
@@ -2324,6 +2604,64 @@ export interface MessageView {
   verified_domain: string | null;
 }
 
+export interface MetricsBucket {
+  /** YYYY-MM-DD */
+  day: string;
+  rates: MetricsRates;
+  summary: MetricsSummary;
+}
+
+export interface MetricsCounter {
+  messages: number;
+  /** One for each recipient and attempt. */
+  observations: number;
+  outcome: string;
+  reason_code: string;
+  retryable: boolean;
+  stage: string;
+}
+
+export interface MetricsRates {
+  /** All three kinds, of submitted less loopback. */
+  bounce_rate: number | null;
+  /** Of delivered. */
+  complaint_rate: number | null;
+  /** Of accepted less loopback. */
+  delivered_rate: number | null;
+  /** Of accepted less loopback. */
+  suppression_block_rate: number | null;
+}
+
+export interface MetricsSummary {
+  /** Sends, held and scheduled ones included. */
+  accepted: number;
+  bounced_hard: number;
+  bounced_soft: number;
+  bounced_undetermined: number;
+  complained: number;
+  /** Sends of which a provider or a report says that they arrived. */
+  delivered: number;
+  dmarc_error: number;
+  dmarc_fail: number;
+  dmarc_none: number;
+  dmarc_pass: number;
+  /** Submitted sends whose recipients are all agents on this server. */
+  loopback: number;
+  /** Incoming messages, junk and held or blocked mail included. */
+  received: number;
+  review_approved: number;
+  review_expired_approved: number;
+  review_expired_rejected: number;
+  review_held: number;
+  review_rejected: number;
+  /** Sends that were refused, given up or cancelled for a recipient. */
+  send_failed: number;
+  /** Sends that have left for a recipient. */
+  submitted: number;
+  /** Sends with a recipient who was suppressed while they waited. */
+  suppressed: number;
+}
+
 export interface OutboundEmailData {
   agent_email: string;
   approval_expires_at?: string;
@@ -2385,6 +2723,33 @@ export interface OutboundEmailPayload {
   type: "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained";
 }
 
+export interface Outreach {
+  address: string;
+  agent_email: string;
+  contact: Person;
+  created_at: string;
+  /** Changes with each write, and with each message that is counted. If-Match takes it. */
+  etag: string;
+  first_outbound_at: string | null;
+  /** The contact's messages that passed DMARC, without automatic replies and junk. */
+  inbound_count: number;
+  last_conversation_id?: string;
+  last_inbound_at: string | null;
+  last_outbound_at: string | null;
+  metadata: Record<string, unknown>;
+  next_action_at: string | null;
+  /** Messages that have left for the contact, in To, Cc or Bcc. */
+  outbound_count: number;
+  /** Whether last_inbound_at is later than first_outbound_at. */
+  replied: boolean;
+  stage: string;
+  /** On the account's list or the agent's. */
+  suppressed: boolean;
+  suppression_reason?: string;
+  suppression_source?: string;
+  updated_at: string;
+}
+
 export interface Overview {
   agent_email?: string;
   /** Prepaid units left, for when the month's allowance is spent. */
@@ -2403,6 +2768,8 @@ export interface Overview {
   /** What the key may do. */
   permission: "full" | "read" | "review";
   plan_code: string;
+  /** True while it is suspended. */
+  read_only?: boolean;
   scope: string;
   /** Set if the plan needs the operator's approval for mail to the outside. */
   sending_access?: SendingAccess;
@@ -2442,6 +2809,12 @@ export interface PageBlockedSender {
 
 export interface PageChange {
   items: Array<Change>;
+  /** Null on the last page. */
+  next_cursor: string | null;
+}
+
+export interface PageContact {
+  items: Array<Contact>;
   /** Null on the last page. */
   next_cursor: string | null;
 }
@@ -2506,6 +2879,12 @@ export interface PageMessageSummary {
   next_cursor: string | null;
   /** Which mail of a connected mailbox is not here, in words for a model. Lists have it when they search. */
   not_covered?: string;
+}
+
+export interface PageOutreach {
+  items: Array<Outreach>;
+  /** Null on the last page. */
+  next_cursor: string | null;
 }
 
 export interface PageReview {
@@ -2589,6 +2968,12 @@ export interface PayloadTooLargeDetails {
   filename?: string;
   max_bytes: number;
   scope: string;
+}
+
+export interface Person {
+  address: string;
+  display_name: string;
+  metadata: Record<string, unknown>;
 }
 
 export interface Progress {
@@ -3101,6 +3486,17 @@ export interface SendingRamp {
   status: string;
 }
 
+export interface SetOutreachContactParams {
+  /** An earlier answer's etag. If there has been a write since, this one gets 412. */
+  if_match?: string;
+  /** The agent's own, apart from the contact's. It is replaced whole. */
+  metadata?: Record<string, unknown>;
+  /** When contact.due is to fire. Null clears it. */
+  next_action_at?: string | null;
+  /** Any text. */
+  stage?: string;
+}
+
 export interface SkippedData {
   agent_email: string;
   /** If the server does not say, when it was first asked for. */
@@ -3331,7 +3727,7 @@ export interface TestWebhookParams {
   /** By default {"test": true}. */
   data?: Record<string, unknown>;
   /** By default email.received. */
-  type?: "email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back";
+  type?: "email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due";
 }
 
 export interface TestWebhookResult {
@@ -3500,6 +3896,16 @@ export interface UnblockedSender {
   deleted: boolean;
 }
 
+export interface UndoneImport {
+  batch_id: string;
+  contacts_deleted: number;
+  /** Those that it made, and that have since been edited, written to or otherwise enrolled. */
+  contacts_retained: number;
+  deleted: boolean;
+  /** Outreach records. */
+  engagements_deleted: number;
+}
+
 export interface UnreadableDetails {
   reason: string;
 }
@@ -3524,6 +3930,14 @@ export interface UpdateAgentProtectionParams {
 export interface UpdateBudgetParams {
   max_messages_day?: number | null;
   max_messages_month?: number | null;
+}
+
+export interface UpdateContactParams {
+  display_name?: string;
+  /** An earlier answer's etag. If there has been a write since, this one gets 412. */
+  if_match?: string;
+  /** Up to 50 strings, numbers, booleans or nulls. It is replaced whole. */
+  metadata?: Record<string, unknown>;
 }
 
 export interface UpdateDomainParams {
@@ -3680,7 +4094,7 @@ export interface UpdateThreadResult {
 export interface UpdateWebhookParams {
   description?: string;
   enabled?: boolean;
-  events?: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back">;
+  events?: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due">;
   filters?: Filters;
   url?: string;
 }
@@ -3777,12 +4191,32 @@ export interface Warning {
 
 export interface Webhook {
   auto_disabled_at?: string;
+  /** How its last call ended, such as HTTP 404. */
+  auto_disabled_reason?: string;
   created_at: string;
   description: string;
   enabled: boolean;
-  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back">;
+  events: Array<"email.received" | "email.sent" | "email.failed" | "email.deferred" | "email.delivered" | "email.bounced" | "email.complained" | "email.flagged" | "email.blocked" | "email.junked" | "email.review_requested" | "email.review_approved" | "email.review_rejected" | "domain.sending_verified" | "domain.sending_failed" | "domain.suppression_added" | "agent.suppression_added" | "quota.threshold_reached" | "mailbox.status_changed" | "mailbox.message_skipped" | "mailbox.change_refused" | "email.set_aside" | "credits.running_out" | "statement.final" | "account.suspended" | "account.resumed" | "account.deleted" | "account.restored" | "domain.proof_missing" | "domain.lapsed" | "email.awaits_person" | "thread.handed_over" | "thread.handed_back" | "contact.due">;
   filters: Filters;
   id: string;
   last_delivered_at?: string;
   url: string;
+}
+
+export interface WebhookMetrics {
+  delivered: number;
+  deliveries: number;
+  /** Failed for good, the last answer being no 2xx. */
+  endpoint_rejected: number;
+  /** Up to 50, busiest first. */
+  endpoints: Array<EndpointMetrics>;
+  endpoints_auto_disabled: number;
+  endpoints_truncated: boolean;
+  /** Failed for good, without a last answer. */
+  no_response: number;
+  pending: number;
+  /** Of those that have ended. Null if none has. */
+  success_rate: number | null;
+  /** The window begins before the log of deliveries does. The counts outlive that log. */
+  window_exceeds_retention: boolean;
 }

@@ -114,6 +114,18 @@ export class Client extends Transport {
   releaseClaim(email, id, params, options) {
     return this.call({ method: "POST", path: "/v1/agents/{}/claims/{}/release", body: true }, [email, id], params, options);
   }
+  listOutreachContacts(email, params, options) {
+    return this.call({ method: "GET", path: "/v1/agents/{}/contacts", query: ["stage", "next_action_before", "last_outbound_before", "replied", "suppressed", "cursor", "limit"], repeatable: true }, [email], params, options);
+  }
+  getOutreachContact(email, address, options) {
+    return this.call({ method: "GET", path: "/v1/agents/{}/contacts/{}", repeatable: true, tagged: true }, [email, address], {}, options);
+  }
+  setOutreachContact(email, address, params, options) {
+    return this.call({ method: "PUT", path: "/v1/agents/{}/contacts/{}", body: true, repeatable: true, conditional: true, tagged: true }, [email, address], params, options);
+  }
+  deleteOutreachContact(email, address, params, options) {
+    return this.call({ method: "DELETE", path: "/v1/agents/{}/contacts/{}", query: ["confirm"] }, [email, address], params, options);
+  }
   listConversations(email, params, options) {
     return this.call({ method: "GET", path: "/v1/agents/{}/conversations", query: ["since", "until", "cursor", "limit"], repeatable: true }, [email], params, options);
   }
@@ -189,6 +201,9 @@ export class Client extends Transport {
   answerInvitation(email, id, params, options) {
     return this.call({ method: "POST", path: "/v1/agents/{}/messages/{}/rsvp", query: ["wait"], body: true, keyed: true, repeatable: true }, [email, id], params, options);
   }
+  getAgentMetrics(email, params, options) {
+    return this.call({ method: "GET", path: "/v1/agents/{}/metrics", query: ["start", "end"], repeatable: true }, [email], params, options);
+  }
   getAgentProtection(email, options) {
     return this.call({ method: "GET", path: "/v1/agents/{}/protection", repeatable: true }, [email], {}, options);
   }
@@ -222,6 +237,27 @@ export class Client extends Transport {
   updateThread(email, id, params, options) {
     return this.call({ method: "PATCH", path: "/v1/agents/{}/threads/{}", body: true }, [email, id], params, options);
   }
+  listContacts(params, options) {
+    return this.call({ method: "GET", path: "/v1/contacts", query: ["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable: true }, [], params, options);
+  }
+  createContact(params, options) {
+    return this.call({ method: "POST", path: "/v1/contacts", body: true, keyed: true, repeatable: true, tagged: true }, [], params, options);
+  }
+  importContacts(params, options) {
+    return this.call({ method: "POST", path: "/v1/contacts/import", body: true, keyed: true, repeatable: true }, [], params, options);
+  }
+  deleteContactImport(batch_id, params, options) {
+    return this.call({ method: "DELETE", path: "/v1/contacts/imports/{}", query: ["confirm"] }, [batch_id], params, options);
+  }
+  getContact(address, options) {
+    return this.call({ method: "GET", path: "/v1/contacts/{}", repeatable: true, tagged: true }, [address], {}, options);
+  }
+  updateContact(address, params, options) {
+    return this.call({ method: "PATCH", path: "/v1/contacts/{}", body: true, conditional: true, tagged: true }, [address], params, options);
+  }
+  deleteContact(address, params, options) {
+    return this.call({ method: "DELETE", path: "/v1/contacts/{}", query: ["confirm"] }, [address], params, options);
+  }
   listDomains(params, options) {
     return this.call({ method: "GET", path: "/v1/domains", query: ["cursor", "limit"], repeatable: true }, [], params, options);
   }
@@ -235,7 +271,7 @@ export class Client extends Transport {
     return this.call({ method: "PATCH", path: "/v1/domains/{}", body: true }, [domain], params, options);
   }
   deleteDomain(domain, params, options) {
-    return this.call({ method: "DELETE", path: "/v1/domains/{}", query: ["confirm"] }, [domain], params, options);
+    return this.call({ method: "DELETE", path: "/v1/domains/{}", query: ["confirm"], keyed: true, repeatable: true }, [domain], params, options);
   }
   verifyDomain(domain, options) {
     return this.call({ method: "POST", path: "/v1/domains/{}/verify", repeatable: true }, [domain], {}, options);
@@ -284,6 +320,9 @@ export class Client extends Transport {
   }
   listAccountMessages(params, options) {
     return this.call({ method: "GET", path: "/v1/messages", query: ["direction", "read_status", "sort", "q", "filter", "from", "to", "folder", "thread_id", "handler", "automated", "subject_contains", "conversation_id", "labels", "delivered_to", "since", "until", "deleted", "has_attachment", "has_code", "seen", "starred", "cursor", "limit", "with_attachments"], repeatable: true }, [], params, options);
+  }
+  getAccountMetrics(params, options) {
+    return this.call({ method: "GET", path: "/v1/metrics", query: ["start", "end", "bucket", "group_by"], repeatable: true }, [], params, options);
   }
   listReviews(params, options) {
     return this.call({ method: "GET", path: "/v1/reviews", query: ["agent_email", "direction", "cursor", "limit"], repeatable: true }, [], params, options);
