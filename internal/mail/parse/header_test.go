@@ -130,3 +130,10 @@ func TestAutomated(t *testing.T) {
 		expect(t, header, read(header+"\n\nbody").Automated, want)
 	}
 }
+
+func TestEveryWayOfReadingAHeaderIsClean(t *testing.T) {
+	raw := []byte("\uFEFFMessage-ID: <1@example.com>\r\nX-Original-To: <a\x00\xff@example.com>\r\n\r\n")
+	expect(t, "id after a byte order mark", MessageID(raw), "1@example.com")
+	expect(t, "original recipient", Read(raw).OriginalTo, "a\uFFFD@example.com")
+	expect(t, "encoded NUL", Outline(raw).Readable([]byte("=?utf-8?q?a=00b?=")), "ab")
+}

@@ -10,7 +10,7 @@ import (
 
 // MessageID returns what Read would give as Mail.MessageID, and reads only the header.
 func MessageID(raw []byte) string {
-	h, _ := readHeader(raw)
+	h, _ := readHeader(raw[headerStart(raw):])
 	return h.id("message-id")
 }
 

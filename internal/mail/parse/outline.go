@@ -91,7 +91,7 @@ func (e *Entity) text(value string) string {
 func (e *Entity) Value(lowerName string) string { return e.text(e.named(lowerName).get(lowerName)) }
 
 // Readable returns a field's lines as a person reads them.
-func (e *Entity) Readable(lines []byte) string { return decodeWords(e.text(unfold(lines))) }
+func (e *Entity) Readable(lines []byte) string { return Clean(decodeWords(e.text(unfold(lines)))) }
 
 // Mailboxes returns the addresses in the fields of a lower-case name.
 func (e *Entity) Mailboxes(lowerName string) []address.Mailbox {

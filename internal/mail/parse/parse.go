@@ -107,7 +107,7 @@ func readMail(raw []byte, asWritten bool) *Mail {
 		Truncated:  s.truncated,
 		root:       root,
 	}
-	m.Relayed, m.OriginalTo = h.has("received"), strings.Trim(h.get("x-original-to"), "<> ")
+	m.Relayed, m.OriginalTo = h.has("received"), strings.Trim(Clean(h.get("x-original-to")), "<> ")
 	m.AmbiguousFrom = !hasOneAuthor(h, m.From, charset)
 	m.SetNullSender(strings.ReplaceAll(h.get("return-path"), " ", "") == "<>")
 	r := bodyReader{

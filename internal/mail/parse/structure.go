@@ -35,9 +35,11 @@ type splitter struct {
 	truncated bool
 }
 
+// headerStart passes over the byte order mark that an editor may have saved.
+func headerStart(raw []byte) int { return len(raw) - len(bytes.TrimPrefix(raw, []byte("\uFEFF"))) }
+
 func (s *splitter) root() *part {
-	start := len(s.raw) - len(bytes.TrimPrefix(s.raw, []byte("\uFEFF")))
-	root, _ := s.part(start, 1, "text/plain")
+	root, _ := s.part(headerStart(s.raw), 1, "text/plain")
 	return root
 }
 
