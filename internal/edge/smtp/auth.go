@@ -14,6 +14,7 @@ var replyMalformedLogin = reply{501, "5.5.2 The login was cancelled, or is not i
 
 // login is a connection's standing on a submission port.
 type login struct {
+	check    func(password string) (access.Caller, error)
 	caller   *access.Caller // nil until AUTH succeeds
 	failures int
 }
@@ -90,13 +91,18 @@ func (c *conn) response(challenge, given string) (string, bool) {
 	return string(decoded), err == nil && c.err == nil
 }
 
-func (c *conn) logIn(password string) reply {
-	err := c.cfg.Submission.Check(context.Background(), c.guard.Conn, "SMTP", password, func(caller access.Caller) error {
-		c.login.caller = &caller
+func (c *conn) checkKey(password string) (caller access.Caller, err error) {
+	err = c.cfg.Submission.Check(context.Background(), c.guard.Conn, "SMTP", password, func(known access.Caller) error {
+		caller = known
 		return nil
 	})
-	switch {
+	return caller, err
+}
+
+func (c *conn) logIn(password string) reply {
+	switch caller, err := c.login.check(password); {
 	case err == nil:
+		c.login.caller = &caller
 		return reply{235, "2.7.0 Logged in"}
 	case !fault.IsRefusal(err):
 		return reply{454, "4.7.0 The key cannot be checked just now; try again later"}

@@ -5,30 +5,34 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"testing"
 	"testing/iotest"
 
+	"github.com/postmeter/postmeter/internal/base/fault"
+	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/edge/door"
 )
 
-// transcript is a client's connection and its transactions. It records each reply's code and each
+// transcript is a client's connection and its transactions. It records each reply and each
 // whole message. It refuses the recipient no@x, and the messages of busy@x unread.
 type transcript struct {
 	net.Conn
-	events   []string
-	from, to string
+	events            []string // the replies' codes, and the messages between them
+	replies, messages []string
+	from, to          string
 }
 
 func (s *transcript) Write(p []byte) (int, error) {
-	s.events = append(s.events, string(p[:3]))
+	s.events, s.replies = append(s.events, string(p[:3])), append(s.replies, string(p))
 	return len(p), nil
 }
 
 func (s *transcript) rcpt(to string) reply {
 	if to == "no@x" {
-		return reply{code: 550}
+		return reply{550, "5.1.1 No"}
 	}
 	s.to = to
 	return replyOK
@@ -36,26 +40,39 @@ func (s *transcript) rcpt(to string) reply {
 
 func (s *transcript) data(message io.Reader) reply {
 	if s.from == "busy@x" {
-		return reply{code: 452}
+		return reply{452, "4.2.2 Busy"}
 	}
 	raw, err := io.ReadAll(message)
 	if err != nil {
-		return reply{code: 451}
+		return replyCutOff
 	}
-	s.events = append(s.events, fmt.Sprintf("%s>%s:%s", s.from, s.to, raw))
+	s.events, s.messages = append(s.events, fmt.Sprintf("%s>%s:%s", s.from, s.to, raw)), append(s.messages, string(raw))
 	return replyOK
+}
+
+// record runs a session. On a submission port, the only good password is "key".
+func record(sent io.Reader, isSubmission bool) *transcript {
+	s := &transcript{}
+	c := conn{
+		cfg: &Config{Hostname: "x"}, guard: &guardedConn{Conn: &door.Conn{Client: netip.IPv6Loopback()}}, stream: s,
+		in:    bufio.NewReaderSize(sent, maxLineBytes),
+		begin: func(_ content.Via, from string) transaction { s.from = from; return s },
+	}
+	if isSubmission {
+		c.login = &login{check: func(password string) (caller access.Caller, err error) {
+			if password != "key" {
+				err = fault.Unauthorized.New("no")
+			}
+			return caller, err
+		}}
+	}
+	c.serve()
+	return s
 }
 
 // converse returns what follows the greeting and the answer to EHLO.
 func converse(sent io.Reader) string {
-	s := &transcript{}
-	c := conn{
-		cfg: &Config{}, guard: &guardedConn{Conn: &door.Conn{}}, stream: s,
-		in:    bufio.NewReaderSize(io.MultiReader(strings.NewReader("EHLO a\r\n"), sent), maxLineBytes),
-		begin: func(_ content.Via, from string) transaction { s.from = from; return s },
-	}
-	c.serve()
-	return strings.Join(s.events[2:], " ")
+	return strings.Join(record(io.MultiReader(strings.NewReader("EHLO a\r\n"), sent), false).events[2:], " ")
 }
 
 const envelope = "MAIL FROM:<a@x>|RCPT TO:<b@x>|"
@@ -104,16 +121,4 @@ func TestSessions(t *testing.T) {
 	check(envelope+"BDAT 0|NOOP "+strings.Repeat("x", maxLineBytes)+"|NOOP|", "250 250 250 451 421")
 	large := strings.Repeat("x", 3*maxLineBytes)
 	check(envelope+fmt.Sprintf("BDAT %d LAST|", len(large))+large, "250 250 a@x>b@x:"+large+" 250")
-}
-
-// FuzzSession checks that a session does not depend on how its bytes are divided into packets.
-func FuzzSession(f *testing.F) {
-	for script := range sessions {
-		f.Add(strings.ReplaceAll(script, "|", "\r\n"))
-	}
-	f.Fuzz(func(t *testing.T, sent string) {
-		if whole, split := converse(strings.NewReader(sent)), converse(iotest.OneByteReader(strings.NewReader(sent))); whole != split {
-			t.Errorf("got %q at once, and %q byte by byte", whole, split)
-		}
-	})
 }

@@ -55,7 +55,7 @@ func (s *server) serve(socket *door.Conn) {
 	c := &conn{cfg: &s.cfg, begin: s.beginIncoming, guard: client, stream: client, in: bufio.NewReaderSize(client, maxLineBytes), via: content.Via{Way: content.BySMTP}}
 	c.via.ClientIP = client.ClientIP()
 	if s.cfg.Submission != nil {
-		c.login = &login{}
+		c.login = &login{check: c.checkKey}
 		c.begin = c.beginOutgoing
 	}
 	defer func() {
