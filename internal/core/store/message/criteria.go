@@ -46,12 +46,12 @@ func (f Filter) read() (c criteria, err error) {
 		}
 		f.Deleted = f.Deleted || n.Kind == query.Folder && strings.EqualFold(n.Value, inTrash)
 	}
+	isInboundOnly := f.withDefaults().Direction == "inbound" && f.Direction == ""
 	for leaf, isWanted := range c.tree.Leaves() {
 		if err := normalise(leaf); err != nil {
 			return c, err
 		}
-		isPlace := leaf.Kind == query.Folder || leaf.Kind == query.State && leaf.Value == query.Sent
-		if !isWanted || !isPlace {
+		if !isWanted || !isPlace(leaf) {
 			continue
 		}
 		if leaf.Value == inTrash && !f.Deleted {
@@ -60,7 +60,23 @@ func (f Filter) read() (c criteria, err error) {
 		f.Direction = cmp.Or(f.Direction, "all") // as with the parameter folder
 	}
 	c.Filter, c.span = f.withDefaults(), search.Span{Oldest: since, Newest: until - 1}
+	// Sent mail and junk are found only by the branches that ask for them.
+	if isInboundOnly {
+		c.tree.Confine(&query.Node{Kind: query.Not, Children: []*query.Node{{Kind: query.State, Value: query.Sent}}}, isPlace)
+	}
+	if strings.EqualFold(c.Folder, folder.All) {
+		c.tree.Confine(&query.Node{Kind: query.Folder, Value: folder.All}, mayHoldJunk)
+	}
 	return c, nil
+}
+
+func isPlace(n *query.Node) bool {
+	return n.Kind == query.Folder || n.Kind == query.State && n.Value == query.Sent
+}
+
+// mayHoldJunk is true of any folder's name, since a connected mailbox has its own for junk.
+func mayHoldJunk(n *query.Node) bool {
+	return isOneFolder(n) || n.Kind == query.Folder && n.Value == inAnywhere
 }
 
 func normalise(leaf *query.Node) error {
@@ -88,8 +104,11 @@ func (ids folderIDs) of(name string) folder.ID { return cmp.Or(ids[name], "none"
 // findFolders looks up the folders that the criteria name, for each agent. It refuses a name that none of them has.
 func (c criteria) findFolders(ctx context.Context, q db.Querier, agentIDs []string) (map[string]folderIDs, error) {
 	byAgent := map[string]folderIDs{}
+	isFound := map[string]bool{}
 	find := func(name string) (missing error) {
-		isFound := false
+		if isFound[name] {
+			return nil
+		}
 		for _, agentID := range agentIDs {
 			named, err := folder.Find(ctx, q, agentID, name)
 			if fault.NotFound.Is(err) {
@@ -101,9 +120,9 @@ func (c criteria) findFolders(ctx context.Context, q db.Querier, agentIDs []stri
 			if byAgent[agentID] == nil {
 				byAgent[agentID] = folderIDs{}
 			}
-			byAgent[agentID][name], isFound = named.ID, true
+			byAgent[agentID][name], isFound[name] = named.ID, true
 		}
-		if isFound {
+		if isFound[name] {
 			return nil
 		}
 		return missing

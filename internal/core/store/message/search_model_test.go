@@ -84,8 +84,6 @@ type condition struct {
 type asker struct {
 	*rand.Rand
 	letters []*letter
-	// wantsJunk is set once a query has asked for junk.
-	wantsJunk bool
 }
 
 func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }
@@ -132,14 +130,13 @@ func hasLabel(label string) condition {
 	return condition{"label:" + label, func(l *letter) bool { return slices.Contains(l.Labels, label) }}
 }
 
-func (a *asker) term(isWanted bool) condition {
+func (a *asker) term() condition {
 	at, name := pick(a.Rand, a.letters...).CreatedAt, pick(a.Rand, "inbox", "archive", "junk")
 	day := at.Truncate(24 * time.Hour)
 	switch a.IntN(24) {
 	case 0:
 		return hasLabel(pick(a.Rand, "red", "blue"))
 	case 1:
-		a.wantsJunk = a.wantsJunk || isWanted && name == "junk"
 		return condition{"in:" + name, func(l *letter) bool { return l.Folder == name }}
 	case 2:
 		return condition{"is:unread", func(l *letter) bool { return l.ReadStatus == "unread" }}
@@ -156,7 +153,7 @@ func (a *asker) term(isWanted bool) condition {
 }
 
 // comparison makes up a term of a filter.
-func (a *asker) comparison(bool) condition {
+func (a *asker) comparison() condition {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
 	other := pick(a.Rand, a.letters...)
 	sender := func(l *letter) string { return words.Lower(*l.HeaderFrom) }
@@ -181,9 +178,16 @@ func (a *asker) comparison(bool) condition {
 }
 
 // tree combines terms. It writes parentheses only where the precedence needs them, or at random.
-func (a *asker) tree(depth int, isWanted bool, term func(isWanted bool) condition) (c condition, tightness int) {
+// admits says whether in:junk helps a letter to match.
+func (a *asker) tree(depth int, isWanted bool, term func() condition) (c condition, tightness int, admits func(*letter) bool) {
+	var inner []func(*letter) bool
+	admits = func(l *letter) bool {
+		byOperand := slices.ContainsFunc(inner, func(admits func(*letter) bool) bool { return admits(l) })
+		return c.holds(l) == isWanted && (byOperand || isWanted && c.text == "in:junk")
+	}
 	operand := func(isWanted bool, needed int) condition {
-		c, tightness := a.tree(depth-1, isWanted, term)
+		c, tightness, admits := a.tree(depth-1, isWanted, term)
+		inner = append(inner, admits)
 		if tightness < needed || a.IntN(8) == 0 {
 			c.text = "(" + c.text + ")"
 		}
@@ -191,17 +195,17 @@ func (a *asker) tree(depth int, isWanted bool, term func(isWanted bool) conditio
 	}
 	switch kind := a.IntN(7); {
 	case depth == 0 || kind < 2:
-		return term(isWanted), 4
+		return term(), 4, admits
 	case kind == 2:
-		inner := operand(!isWanted, 4)
-		return condition{pick(a.Rand, "-", "NOT ") + inner.text, func(l *letter) bool { return !inner.holds(l) }}, 3
+		x := operand(!isWanted, 4)
+		return condition{pick(a.Rand, "-", "NOT ") + x.text, func(l *letter) bool { return !x.holds(l) }}, 3, admits
 	case kind < 5:
 		x, y := operand(isWanted, 2), operand(isWanted, 2)
-		return condition{fmt.Sprint(x.text, " OR ", y.text), func(l *letter) bool { return x.holds(l) || y.holds(l) }}, 2
+		return condition{fmt.Sprint(x.text, " OR ", y.text), func(l *letter) bool { return x.holds(l) || y.holds(l) }}, 2, admits
 	default:
 		tightness = a.IntN(2)
 		x, y := operand(isWanted, tightness), operand(isWanted, tightness)
-		return condition{x.text + []string{" AND ", " "}[tightness] + y.text, func(l *letter) bool { return x.holds(l) && y.holds(l) }}, tightness
+		return condition{x.text + []string{" AND ", " "}[tightness] + y.text, func(l *letter) bool { return x.holds(l) && y.holds(l) }}, tightness, admits
 	}
 }
 

@@ -218,16 +218,16 @@ type question struct {
 
 func (o *office) ask() question {
 	a := &asker{Rand: o.random, letters: o.letters}
-	q, _ := a.tree(a.IntN(4), true, a.term)
+	q, _, admitsJunk := a.tree(a.IntN(4), true, a.term)
 	filter := condition{holds: func(*letter) bool { return true }}
 	if a.IntN(5) == 0 {
-		filter, _ = a.tree(2, true, a.comparison)
+		filter, _, _ = a.tree(2, true, a.comparison)
 	}
 	asked := question{of: pick(a.Rand, "agent", "agent", "account", "threads")}
 	asked.Query, asked.Expression, asked.Sort = q.text, filter.text, pick(a.Rand, "desc", "desc", "asc", "relevance")
 	asked.ReadStatus, asked.Deleted = pick(a.Rand, "all", "all", "all", "unread"), asked.of != "threads" && a.IntN(12) == 0
 	asked.holds = func(l *letter) bool {
-		isListed := (l.DeletedAt != nil) == asked.Deleted && (l.Folder != "junk" || a.wantsJunk || asked.Deleted)
+		isListed := (l.DeletedAt != nil) == asked.Deleted && (l.Folder != "junk" || admitsJunk(l) || asked.Deleted)
 		isOwn := l.agent == coretest.Agent || asked.of == "account"
 		return isListed && isOwn && (asked.ReadStatus == "all" || l.ReadStatus == "unread") && q.holds(l) && filter.holds(l)
 	}
@@ -385,6 +385,8 @@ func TestSearchesFindWhatPeopleMean(t *testing.T) {
 			"renew": "Lease", `"renew"`: "", "renewa*": "Lease", "invoices -band": "Lease", "invoice NOT band": "Lease", "from:okafor": "Lease",
 			`“renewal is due”`: "Lease", `"due is"`: "", "10:30": "Lease", band: band, "https://example.test/wiki/Band_(music)?a=1": band,
 			"subject:(band OR lease) -from:bo": "Lease", "needle": "", "needle in:spam": "Spam", "in:anywhere needle": "Spam", "in:trash": "",
+			"needle OR (in:junk absent)": "", "renew OR (in:junk needle)": "Spam|Lease", "renew | needle": "Lease", "-(-needle (-in:junk OR -absent))": "",
+			"in:anywhere needle OR (in:junk absent)": "Spam", "text OR (in:sent absent)": "", "renew|(in:sent text)": "Hello|Lease",
 			"text": "", "text in:sent": "Hello", "from:me": "Hello", "to:ann@example.test is:sent": "Hello", "in:sent is:unread": "",
 			strings.Repeat("-(is:read ", 32) + "due" + strings.Repeat(")", 32): band + "|Lease",
 			"a label:Not/One": "q, column 3: a label has 1 to 64 letters, digits and : _ -",

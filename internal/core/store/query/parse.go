@@ -26,7 +26,7 @@ type parser struct {
 	at, depth int
 	// fields is where words are looked for, which an operator before parentheses narrows.
 	fields words.Fields
-	// isSubject is true for a pasted subject, in which NOT is a word and a ) may close nothing.
+	// isSubject is true for a pasted subject, in which NOT is a word, | is punctuation and a ) may close nothing.
 	isSubject bool
 	err       error
 }
@@ -94,9 +94,14 @@ func (p *parser) take(belongs func(rune) bool) string {
 
 func isBare(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`()"`, r) }
 
+// isBar reports whether r is a | that means OR, as in Gmail.
+func (p *parser) isBar(r rune) bool { return r == '|' && p.language == search && !p.isSubject }
+
 // keyword skips white space, and returns the AND, OR or NOT that comes next, if any does.
 func (p *parser) keyword() string {
-	p.take(unicode.IsSpace)
+	if p.take(unicode.IsSpace); p.isBar(p.peek()) {
+		return "OR"
+	}
 	next := p.span(isBare)
 	if next == "AND" || next == "OR" || next == "NOT" && !p.isSubject && !p.isShouted() {
 		return next
@@ -118,8 +123,10 @@ func (p *parser) node(kind Kind, at int, children ...*Node) *Node {
 	return &Node{Kind: kind, Children: children, language: p.language, column: at + 1}
 }
 
+func isNil(n *Node) bool { return n == nil }
+
 func (p *parser) join(kind Kind, at int, children []*Node) *Node {
-	switch children = slices.DeleteFunc(children, func(n *Node) bool { return n == nil }); len(children) {
+	switch children = slices.DeleteFunc(children, isNil); len(children) {
 	case 0:
 		return nil
 	case 1:
@@ -134,8 +141,12 @@ func (p *parser) series(kind Kind, keyword string, operand func() *Node) *Node {
 	operands := []*Node{operand()}
 	for p.keyword() == keyword {
 		at := p.at
+		if p.take(p.isBar) != "" { // It may lack a side, since pasted text has bars too.
+			operands = slices.DeleteFunc(append(operands, operand()), isNil)
+			continue
+		}
 		p.at += len(keyword)
-		if operands = append(operands, operand()); slices.Contains(operands, nil) {
+		if operands = append(operands, operand()); len(operands) < 2 || slices.Contains(operands, nil) {
 			return p.fail(at, "%s needs something to search for on each side", keyword)
 		}
 	}

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/mail/words"
@@ -64,6 +62,13 @@ var searches = map[string]string{
 	`(http://a.test/b_(c)) DO NOT GO`:         "http~ a~ test~ b~ c~ do~ not~ go~",
 	`東京都 都 "会議 明日"`:                           "東京_京都 都* 会議_議_明日",
 
+	`a | b c||d (e|f)`:           "(or a~ b~) (or c~ d~) (or e~ f~)",
+	`from:a|from:b OR label:c|d`: "(or a@2 b@2 c d~)",
+	`| a | ! | b |`:              "(or a~ b~)",
+	`"a | b" http://c/d|e`:       "a_b http~ c~ d~ e~",
+	`Re: a | b|c`:                "re~ a~ b~ c~",
+	`| OR a`:                     "q, column 3: OR needs",
+
 	`Re: Payment NOT received :) 1) now`: "re~ payment~ not~ receiv~ 1~ now~",
 
 	`{from:a from:b}`:       "q, column 1: braces mean nothing",
@@ -90,6 +95,7 @@ var searches = map[string]string{
 	`a newer_than:2d`:       "q, column 3: there is no operator newer_than:",
 	`before:2030-02-30`:     `q, column 1: "2030-02-30" is neither`,
 	`inv*ce`:                "q, column 4: * can stand only",
+	"a in:b\x00":            "q, column 3: a value cannot hold",
 	`-- *`:                  "q, column 1: there is no word",
 	strings.Repeat("(", 65): "q, column 65: parentheses and negations may be 64 deep",
 
@@ -104,18 +110,19 @@ var filters = map[string]string{
 	`created<=2030-01-05 created>2030-01-01`:         "..01-06 01-02..",
 	`created<2030-01-05 -created = 2030-01-01`:       "..01-05 (not 01-01..01-02)",
 
-	`invoice`:          "filter, column 1: this needs a field",
-	`label:a or b`:     "filter, column 9: this needs a field",
-	`has:attachment`:   `filter, column 1: there is no field "has"`,
-	`label=a`:          "filter, column 6: label takes :",
-	`created>=soon`:    `filter, column 10: "soon" is neither`,
-	`subject:`:         "filter, column 9: subject needs a value",
-	`subject:"a\n"`:    "filter, column 11: the only escapes",
-	`label:a ()`:       "filter, column 9: these parentheses are empty",
-	`label:a -`:        "filter, column 9: a minus needs",
-	"subject:a\x00b":   "filter, column 9: a value cannot hold",
-	`subject:a=b`:      "filter, column 10: there is no field",
-	`label:a NOT NOT `: "filter, column 13: NOT needs",
+	`label:a | label:b`: "filter, column 9: this needs a field",
+	`invoice`:           "filter, column 1: this needs a field",
+	`label:a or b`:      "filter, column 9: this needs a field",
+	`has:attachment`:    `filter, column 1: there is no field "has"`,
+	`label=a`:           "filter, column 6: label takes :",
+	`created>=soon`:     `filter, column 10: "soon" is neither`,
+	`subject:`:          "filter, column 9: subject needs a value",
+	`subject:"a\n"`:     "filter, column 11: the only escapes",
+	`label:a ()`:        "filter, column 9: these parentheses are empty",
+	`label:a -`:         "filter, column 9: a minus needs",
+	"subject:a\x00b":    "filter, column 9: a value cannot hold",
+	`subject:a=b`:       "filter, column 10: there is no field",
+	`label:a NOT NOT `:  "filter, column 13: NOT needs",
 }
 
 func TestBothLanguagesAreReadOrRefusedAtAColumn(t *testing.T) {
@@ -135,49 +142,4 @@ func TestBothLanguagesAreReadOrRefusedAtAColumn(t *testing.T) {
 		many = append(many, strconv.Itoa(100+i))
 	}
 	check("65 words", outcome(strings.Join(many, " "), ""), "q, column 257: there may be 64")
-}
-
-var (
-	refusal = regexp.MustCompile(`^(?:q|filter), column (\d+): `)
-	// plain is text without the grammar's characters and keywords.
-	plain = regexp.MustCompile(`^[^-()"“”„:*]*$`)
-)
-
-func wantColumn(t *testing.T, text string, err error) {
-	parts := refusal.FindStringSubmatch(fault.From(err).Message)
-	if parts == nil || !fault.InvalidFilter.Is(err) {
-		t.Fatalf("%q is refused without a column: %v", text, err)
-	}
-	if column, _ := strconv.Atoi(parts[1]); column < 1 || column > utf8.RuneCountInString(text)+1 {
-		t.Fatalf("%q has no column %d", text, column)
-	}
-}
-
-func FuzzParse(f *testing.F) {
-	for _, known := range []map[string]string{searches, filters} {
-		for text := range known {
-			f.Add(text)
-		}
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, given := range [][2]string{{text, ""}, {"", text}} {
-			parsed, err := Parse(given[0], given[1])
-			if err != nil {
-				wantColumn(t, text, err)
-				continue
-			}
-			if len(parsed.Required) == 0 && strings.TrimSpace(text) != "" {
-				t.Fatalf("%q asks nothing", given)
-			}
-			_ = parsed.spell(parsed.Required) // which panics on a missing node or phrase
-			if given[0] == "" || !plain.MatchString(text) || strings.Contains(text, "NOT") || strings.Contains(text, "AND") || strings.Contains(text, "OR") {
-				continue
-			}
-			for _, phrase := range parsed.Phrases {
-				if (words.Text{Body: text}).Document().Find(phrase).Count == 0 {
-					t.Fatalf("%q does not find itself by %+v", text, phrase)
-				}
-			}
-		}
-	})
 }

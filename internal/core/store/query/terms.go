@@ -82,12 +82,13 @@ func (p *parser) inField(start int, operator string, field words.Field) (n *Node
 	return n
 }
 
-// value reads quoted text, or all up to a space or a ) that it did not open. So a URL may hold parentheses.
+// value reads quoted text, or all up to a space, a | or a ) that it did not open. A URL may hold bars and parentheses.
 func (p *parser) value() (text string, isQuoted bool) {
 	if p.isQuote(p.peek()) {
 		return p.quoted(), true
 	}
-	open := 0
+	open, untilBar := 0, p.span(func(r rune) bool { return !unicode.IsSpace(r) && r != '|' })
+	isURL := strings.Contains(untilBar, "://")
 	return p.take(func(r rune) bool {
 		switch r {
 		case '(':
@@ -95,7 +96,7 @@ func (p *parser) value() (text string, isQuoted bool) {
 		case ')':
 			open--
 		}
-		return open >= 0 && !unicode.IsSpace(r)
+		return open >= 0 && !unicode.IsSpace(r) && (isURL || !p.isBar(r))
 	}), false
 }
 
@@ -176,6 +177,8 @@ func (p *parser) condition(start int, operator, value string) *Node {
 	switch state := operator + ":" + strings.ToLower(value); {
 	case strings.TrimSpace(value) == "" || value[0] == '(':
 		return p.fail(start, "%s: needs one value", operator)
+	case strings.ContainsRune(value, 0):
+		return p.fail(start, "a value cannot hold a NUL")
 	case operator == "label":
 		return p.named(Label, start, value)
 	case operator == "in":
