@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // headerSummary is what one pass over a message's header finds.
@@ -39,29 +41,11 @@ func scanHeader(raw []byte) headerSummary {
 // a bare LF ends a line, and space round a name is ignored.
 func headerFields(raw []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, field []byte) bool) {
-		rest := raw
-		for len(rest) > 0 && rest[0] != '\n' && !bytes.HasPrefix(rest, []byte("\r\n")) {
-			field := rest[:fieldLength(rest)]
+		for field := range lex.HeaderFields(raw) {
 			name, _, _ := bytes.Cut(field, []byte(":"))
 			if !yield(bytes.TrimSpace(name), field) {
 				return
 			}
-			rest = rest[len(field):]
-		}
-	}
-}
-
-// fieldLength includes the lines that continue a field (RFC 5322 section 2.2.3).
-func fieldLength(text []byte) int {
-	length := 0
-	for {
-		newline := bytes.IndexByte(text[length:], '\n')
-		if newline < 0 {
-			return len(text)
-		}
-		length += newline + 1
-		if length == len(text) || (text[length] != ' ' && text[length] != '\t') {
-			return length
 		}
 	}
 }

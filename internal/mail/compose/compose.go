@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // maxLineBytes is the limit of RFC 5322 section 2.1.1.
@@ -133,12 +134,8 @@ func (w *writer) body(text, html string, alternatives []Attachment) {
 	w.multipart("alternative", parts...)
 }
 
-// withCRLF turns every kind of line end into CRLF. Three passes of ReplaceAll are several times
-// faster than one strings.Replacer.
-func withCRLF(text string) string {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	return strings.ReplaceAll(text, "\n", "\r\n")
-}
+// withCRLF turns every kind of line end into CRLF.
+func withCRLF(text string) string { return strings.ReplaceAll(lex.UnixLineEnds(text), "\n", "\r\n") }
 
 func (w *writer) text(mediaType, text string) {
 	w.field("Content-Type", mediaType+"; charset=utf-8")
@@ -179,11 +176,9 @@ func (w *writer) attachment(a Attachment, disposition string) {
 	w.WriteString("Content-Transfer-Encoding: base64\r\n\r\n")
 	const bytesPerLine = 57 // This encodes to 76 characters, the limit of RFC 2045 section 6.8.
 	w.Grow((len(a.Data)/bytesPerLine + 2) * 78)
-	for data := a.Data; len(data) > 0; {
-		line := data[:min(bytesPerLine, len(data))]
+	for line := range slices.Chunk(a.Data, bytesPerLine) {
 		w.Write(base64.StdEncoding.AppendEncode(w.AvailableBuffer(), line))
 		w.WriteString("\r\n")
-		data = data[len(line):]
 	}
 }
 

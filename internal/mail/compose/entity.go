@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 var crlf = []byte("\r\n")
@@ -27,16 +29,11 @@ func splitEntity(entity []byte) (header, body []byte) {
 // fieldsOf yields each field's name in lower case, and its whole text with the lines that continue it.
 func fieldsOf(header []byte) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		start, end := 0, 0
-		for line := range bytes.Lines(header) {
-			if end += len(line); end < len(header) && (header[end] == ' ' || header[end] == '\t') {
-				continue
-			}
-			name, _, _ := bytes.Cut(header[start:end], []byte(":"))
-			if !yield(strings.ToLower(strings.TrimRight(string(name), " \t")), header[start:end]) {
+		for field := range lex.HeaderFields(header) {
+			name, _, _ := bytes.Cut(field, []byte(":"))
+			if !yield(strings.ToLower(strings.TrimRight(string(name), " \t")), field) {
 				return
 			}
-			start = end
 		}
 	}
 }

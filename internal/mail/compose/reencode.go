@@ -6,17 +6,15 @@ import (
 	"mime"
 	"slices"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // maxReencodeDepth bounds how often each byte is looked at. Deeper parts stay as they are.
 const maxReencodeDepth = 20
 
 // To7Bit encodes a message's 8-bit parts, for a server without 8BITMIME (RFC 6152 section 3).
-func To7Bit(raw []byte) []byte {
-	return reencode(raw, func(content []byte) bool {
-		return !slices.ContainsFunc(content, func(c byte) bool { return c > 127 })
-	})
-}
+func To7Bit(raw []byte) []byte { return reencode(raw, lex.IsASCII) }
 
 func hasShortLines(content []byte) bool {
 	for line := range bytes.SplitSeq(content, crlf) {

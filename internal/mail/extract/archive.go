@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -89,13 +90,13 @@ func (r *reading) readArchive(ctx context.Context, members []*zip.File, depth in
 // memberName decodes a name. One that is not UTF-8 should be in code page 437, but Windows writes its own.
 func (r *reading) memberName(out *output, member *zip.File) string {
 	if utf8.ValidString(member.Name) {
-		return oneLine(member.Name)
+		return lex.Squeeze(member.Name)
 	}
 	const standard = "ibm437"
 	if r.charset == "" {
 		out.charset = parse.Charset{Name: standard, Assumed: true}
 	}
-	return oneLine(parse.DecodeText([]byte(member.Name), cmp.Or(r.charset, standard), false))
+	return lex.Squeeze(parse.DecodeText([]byte(member.Name), cmp.Or(r.charset, standard), false))
 }
 
 // expand returns a member's bytes, unless its beginning shows that it has no text. It can trust the

@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	ics "github.com/arran4/golang-ical"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // unfoldCalendar returns a calendar in UTF-8 with one property to a line.
-// A fold may lie within a character (RFC 5545 section 3.1), so folds go before the charset is decoded.
 func unfoldCalendar(file File) Text {
-	unfold := strings.NewReplacer("\r\n ", "", "\r\n\t", "", "\n ", "", "\n\t", "")
 	cut := len(file.Data) > maxSourceBytes
 	file.Data = file.Data[:min(len(file.Data), maxSourceBytes)]
 	utf16 := bytes.IndexByte(file.Data, 0) >= 0
 	if !utf16 {
-		file.Data = []byte(unfold.Replace(string(file.Data)))
+		file.Data = []byte(lex.UnfoldCalendar(string(file.Data)))
 	}
 	text := decode(file, kindPlain)
-	text.Text, text.Truncated = unfold.Replace(text.Text), cut
+	text.Text, text.Truncated = lex.UnfoldCalendar(text.Text), cut
 	return text
 }
 

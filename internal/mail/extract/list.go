@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // maxListLevels is what OpenDocument allows. Word has nine.
@@ -55,7 +57,7 @@ func (c *listCounter) next(levels *listLevels, level int) string {
 		}
 		label = strings.ReplaceAll(label, "%"+strconv.Itoa(i+1), formatNumber(c.last[i], format))
 	}
-	if label = oneLine(label); label == "" {
+	if label = lex.Squeeze(label); label == "" {
 		return ""
 	}
 	return label + " "

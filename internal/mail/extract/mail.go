@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -34,7 +35,7 @@ func (r *reading) readMail(ctx context.Context, raw []byte, depth int) (Text, er
 		}
 		file := File{Name: part.Filename, ContentType: part.ContentType, Charset: part.Charset, Data: part.Data()}
 		text, err := r.readInner(ctx, file, depth)
-		if err := out.include("Attachment: "+oneLine(cmp.Or(part.Filename, part.ContentType)), text, err); err != nil {
+		if err := out.include("Attachment: "+lex.Squeeze(cmp.Or(part.Filename, part.ContentType)), text, err); err != nil {
 			return Text{}, err
 		}
 	}
@@ -43,12 +44,10 @@ func (r *reading) readMail(ctx context.Context, raw []byte, depth int) (Text, er
 
 // field writes a labelled line, unless the value is empty.
 func (o *output) field(label, value string) {
-	if value = oneLine(value); value != "" {
+	if value = lex.Squeeze(value); value != "" {
 		o.write(label + ": " + value + "\n")
 	}
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func mailboxes(list []address.Mailbox) string {
 	people := make([]string, len(list))

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // odfReader reads an OpenDocument text, spreadsheet or presentation (ODF 1.3 part 3), which share their markup.
@@ -165,7 +167,7 @@ func (r *odfReader) write(text string) {
 func (r *odfReader) capture() (string, error) {
 	r.captured, r.inParagraph, r.table, r.list = &strings.Builder{}, false, nil, odfList{}
 	err := r.children()
-	return oneLine(r.captured.String()), err
+	return lex.Squeeze(r.captured.String()), err
 }
 
 func (r *odfReader) paragraph(e xml.StartElement) error {
@@ -227,7 +229,7 @@ func (r *odfReader) readForm(e xml.StartElement) error {
 				answer += " " + option.Label
 			}
 		}
-		r.controls[c.ID] = oneLine(answer)
+		r.controls[c.ID] = lex.Squeeze(answer)
 	}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/xml"
 	"slices"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // maxRepeats bounds how often a row or a cell says that it is repeated. It is the height of the tallest sheet.
@@ -26,7 +28,7 @@ func (r *odfReader) tablePart(e xml.StartElement) error {
 	switch name := e.Name.Local; {
 	case name == "table" && r.captured == nil:
 		if r.table = (&odfTable{grid: newGrid(r.out)}); r.body == "spreadsheet" {
-			r.out.section("Sheet: " + oneLine(attribute(e, "name")))
+			r.out.section("Sheet: " + lex.Squeeze(attribute(e, "name")))
 		}
 	case t == nil, name == "table":
 	case name == "table-column":

@@ -8,6 +8,8 @@ import (
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // readAnnotations returns a line for each filled form field and each comment of a page, which its
@@ -45,7 +47,7 @@ func (e *pdfEngine) readAnnotation(annotation references.FPDF_ANNOTATION) (label
 		if err != nil {
 			return ""
 		}
-		return oneLine(got.Value)
+		return lex.Squeeze(got.Value)
 	}
 	// The keys are those of ISO 32000-1 sections 12.5.2 and 12.7.3.1.
 	switch subtype.Subtype {

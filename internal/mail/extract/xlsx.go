@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // readWorkbook gives each sheet as rows of values, formatted as the sheet shows them. A formula
@@ -56,7 +58,7 @@ func (f *officeFile) readWorkbook(main string, data []byte) error {
 			return err
 		}
 		f.readMerges(book, part.Target, g)
-		f.out.section("Sheet: " + oneLine(sheet.Name))
+		f.out.section("Sheet: " + lex.Squeeze(sheet.Name))
 		if err := readRows(book, sheet.Name, sheet.State == "hidden" || sheet.State == "veryHidden", g); err != nil {
 			return err
 		}

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 
 	"github.com/postmeter/postmeter/internal/mail/endpoint"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/oauth"
 )
 
@@ -169,8 +169,7 @@ func IsTemporary(err error) bool {
 		goimap.ResponseCodeOverQuota, "THROTTLED":
 		return true
 	default:
-		text := strings.ToLower(refusal.Text)
-		return slices.ContainsFunc(busyPhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+		return lex.ContainsAny(strings.ToLower(refusal.Text), busyPhrases)
 	}
 }
 

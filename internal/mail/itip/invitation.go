@@ -13,6 +13,7 @@ import (
 	ics "github.com/arran4/golang-ical"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -100,8 +101,7 @@ func Read(mail *parse.Mail) (Invitation, error) {
 }
 
 func readCalendar(a parse.Attachment) (Invitation, error) {
-	// A fold may lie within a character (RFC 5545 section 3.1), so folds go before the charset is decoded.
-	unfolded := strings.NewReplacer("\r\n ", "", "\r\n\t", "", "\n ", "", "\n\t", "").Replace(string(a.Data()))
+	unfolded := lex.UnfoldCalendar(string(a.Data()))
 	calendar, events, zones := split(parse.DecodeText([]byte(unfolded), a.Charset, false))
 	method := strings.ToUpper(cmp.Or(calendar.first("METHOD").value(), a.Method))
 	if method == "CANCEL" {
@@ -122,13 +122,11 @@ func readCalendar(a parse.Attachment) (Invitation, error) {
 		return Invitation{}, ErrNoOrganizer
 	}
 	return Invitation{
-		Organizer: address.Mailbox{Name: oneLine(organizer.parameter("CN")), Address: organizer.address()},
-		Summary:   oneLine(events[0].first("SUMMARY").value()),
+		Organizer: address.Mailbox{Name: lex.Squeeze(organizer.parameter("CN")), Address: organizer.address()},
+		Summary:   lex.Squeeze(events[0].first("SUMMARY").value()),
 		events:    events, zones: zones,
 	}, nil
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // split returns a calendar's own lines, its events without their alarms, and its time zones whole.
 func split(text string) (calendar component, events, zones []component) {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // ReplyType is the media type of an answer (RFC 6047 section 2.4).
@@ -22,7 +23,7 @@ var repeated = []string{"UID", "SEQUENCE", "RECURRENCE-ID", "ORGANIZER", "DTSTAR
 // Reply returns the calendar with which an attendee answers.
 func (i Invitation) Reply(attendee address.Mailbox, response Response, now time.Time) []byte {
 	answer := "ATTENDEE;PARTSTAT=" + strings.ToUpper(string(response))
-	if name := oneLine(strings.ReplaceAll(attendee.Name, `"`, "")); name != "" {
+	if name := lex.Squeeze(strings.ReplaceAll(attendee.Name, `"`, "")); name != "" {
 		answer += `;CN="` + name + `"`
 	}
 	answer += ":mailto:" + attendee.Address

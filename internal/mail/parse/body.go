@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/htmltext"
 )
 
@@ -189,5 +190,5 @@ func (r *bodyReader) join(pieces []string) string {
 	}
 	joined := strings.Join(pieces, "")
 	r.mail.Truncated = r.mail.Truncated || len(joined) > MaxTextBytes
-	return cut(joined, MaxTextBytes)
+	return lex.Cut(joined, MaxTextBytes)
 }

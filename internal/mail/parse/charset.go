@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/codepage"
 )
 
@@ -42,7 +43,7 @@ func KnowsCharset(label string) bool { return lookupCharset(label) != nil }
 
 // DecodeText returns a body or a text file as UTF-8 with LF line ends. HTML may name its own charset.
 func DecodeText(data []byte, label string, isHTML bool) string {
-	return unixLineEnds(Clean(toUTF8(data, labelOf(data, label, isHTML))))
+	return lex.UnixLineEnds(Clean(toUTF8(data, labelOf(data, label, isHTML))))
 }
 
 func labelOf(data []byte, label string, isHTML bool) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/compose"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/rtf"
 	"github.com/postmeter/postmeter/internal/mail/parse/tnef"
 )
@@ -240,7 +241,7 @@ func FuzzRoundTrip(f *testing.F) {
 	f.Add(`a\b; c=d`, "plain", []byte{})
 	f.Fuzz(func(t *testing.T, name, text string, data []byte) {
 		name = strings.TrimSpace(oneLine(name, MaxNameBytes))
-		text = strings.TrimLeft(unixLineEnds(Clean(text)), "\uFEFF")
+		text = strings.TrimLeft(lex.UnixLineEnds(Clean(text)), "\uFEFF")
 		if strings.Contains(name, "\uFEFF") {
 			return // read as a byte order mark
 		}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // MessageID returns what Read would give as Mail.MessageID, and reads only the header.
@@ -113,5 +115,5 @@ func cleanID(raw []byte) string {
 		}
 		return r
 	}, raw[:min(len(raw), MaxIDBytes)])
-	return cut(string(id), MaxIDBytes)
+	return lex.Cut(string(id), MaxIDBytes)
 }

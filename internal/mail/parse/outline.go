@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // maxAttachedDepth is how many messages within messages an outline opens.
@@ -55,19 +56,10 @@ func entityOf(p *part, charset string, parts *int, depth int) *Entity {
 // Fields yields each field of the header: its name, and all its lines. A line that is no field has no name.
 func (e *Entity) Fields() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, lines []byte) bool) {
-		for rest := e.Header; len(rest) > 0; {
-			end := lineEnd(rest, 0)
-			if isEmptyLine(rest[:end]) {
+		for field := range lex.HeaderFields(e.Header) {
+			if name, _ := fieldName(field); !yield(name, field) {
 				return
 			}
-			name, _ := fieldName(rest[:end])
-			for end < len(rest) && (rest[end] == ' ' || rest[end] == '\t') {
-				end = lineEnd(rest, end)
-			}
-			if !yield(name, rest[:end]) {
-				return
-			}
-			rest = rest[end:]
 		}
 	}
 }

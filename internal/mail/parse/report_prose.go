@@ -3,6 +3,8 @@ package parse
 import (
 	"regexp"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 var (
@@ -52,7 +54,7 @@ func splitNotice(text string) (prose, returned string) {
 		}
 		explained = explained || failureWords.MatchString(kept) || replyLine.MatchString(kept)
 	}
-	return cut(own.String(), MaxNoticeBytes), fromFirstField(text[position:])
+	return lex.Cut(own.String(), MaxNoticeBytes), fromFirstField(text[position:])
 }
 
 // opensHeader reports whether a second field follows, since a single one can be the server's own label.

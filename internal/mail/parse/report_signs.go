@@ -2,8 +2,8 @@ package parse
 
 import (
 	"regexp"
-	"strings"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/history"
 )
 
@@ -71,7 +71,7 @@ func (m *Mail) hasReportSubject() bool {
 
 // noticeAction returns what the prose and the header say became of the message, if they say so.
 func (m *Mail) noticeAction(prose string) Action {
-	words := strings.Join(strings.Fields(prose), " ")
+	words := lex.Squeeze(prose)
 	quotesReply := replyLine.MatchString(prose)
 	switch {
 	case m.root.header.has("x-failed-recipients"):

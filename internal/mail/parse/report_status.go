@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 var (
@@ -53,7 +55,7 @@ func actionOf(declared, status string) Action {
 }
 
 func diagnosticLine(text string) string {
-	return oneLine(strings.Join(strings.Fields(text), " "), MaxDiagnosticBytes)
+	return oneLine(lex.Squeeze(text), MaxDiagnosticBytes)
 }
 
 // fieldGroups splits at blank lines, and before a repeated field in case the blank line is missing.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 func validUTF8(text string) string {
@@ -13,17 +15,6 @@ func validUTF8(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// cut shortens valid UTF-8 without splitting a character.
-func cut(text string, maxBytes int) string {
-	if len(text) <= maxBytes {
-		return text
-	}
-	for maxBytes > 0 && !utf8.RuneStart(text[maxBytes]) {
-		maxBytes--
-	}
-	return text[:maxBytes]
-}
-
 // oneLine cleans and cuts a value, and turns line breaks and other controls into spaces.
 func oneLine(text string, maxBytes int) string {
 	return strings.Map(func(r rune) rune {
@@ -31,16 +22,12 @@ func oneLine(text string, maxBytes int) string {
 			return ' '
 		}
 		return r
-	}, cut(Clean(text), maxBytes))
+	}, lex.Cut(Clean(text), maxBytes))
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func isSpaceOrControl(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-
-func unixLineEnds(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-}
 
 // unflow joins the lines of format=flowed text that the sender's software wrapped (RFC 3676 section 4).
 func unflow(text string, deleteSpace bool) string {
@@ -89,10 +76,9 @@ func (m *Mail) Preview() string {
 		text = m.withoutHistory(text)
 	}
 	preview := make([]rune, 0, 2*previewRunes)
-	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
 	// Newsletters pad their first line with characters that show nothing.
 	isPadding := func(r rune) bool { return r > unicode.MaxASCII && (unicode.Is(unicode.Cf, r) || r == '\u034f') }
-	for word := range strings.FieldsFuncSeq(text, isGap) {
+	for word := range strings.FieldsFuncSeq(text, isSpaceOrControl) {
 		if word = strings.TrimFunc(word, isPadding); word == "" || strings.Contains(word, "://") {
 			continue
 		}

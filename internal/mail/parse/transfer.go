@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/cms"
 )
 
@@ -167,27 +168,12 @@ func quotedPrintableChunks(lines iter.Seq[[]byte], yield func([]byte) bool) {
 func appendUnescaped(out, text []byte, escape byte) []byte {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if c == escape && i+2 < len(text) {
-			high, highOK := hexDigit(text[i+1])
-			low, lowOK := hexDigit(text[i+2])
-			if highOK && lowOK {
-				c = high<<4 | low
-				i += 2
+		if c == escape {
+			if value, ok := lex.HexByte(text[i+1:]); ok {
+				c, i = value, i+2
 			}
 		}
 		out = append(out, c)
 	}
 	return out
-}
-
-func hexDigit(c byte) (value byte, ok bool) {
-	switch {
-	case '0' <= c && c <= '9':
-		return c - '0', true
-	case 'A' <= c && c <= 'F':
-		return c - 'A' + 10, true
-	case 'a' <= c && c <= 'f':
-		return c - 'a' + 10, true
-	}
-	return 0, false
 }

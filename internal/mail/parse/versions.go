@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/codes"
 )
 
@@ -32,14 +33,14 @@ func chooseText(plain, rendered []string) []string {
 	if len(plain) > 1 || len(plain[0]) > maxPlaceholderBytes {
 		return plain
 	}
-	short, rich := readProse(plain[0]), readProse(cut(rendered[0], comparedBytes))
+	short, rich := readProse(plain[0]), readProse(lex.Cut(rendered[0], comparedBytes))
 	if len(short.words) > maxPlaceholderWords || len(rich.words) == 0 || slices.Equal(short.words, rich.words) {
 		return plain
 	}
 	shared := short.shareIn(rich)
 	keepsLinks := !slices.ContainsFunc(short.links, func(link string) bool { return !strings.Contains(rendered[0], link) })
 	sharesNumber := slices.ContainsFunc(short.words, func(word string) bool { return isNumber(word) && slices.Contains(rich.words, word) })
-	namesBrowser := slices.ContainsFunc(browserWords, func(word string) bool { return strings.Contains(short.text, word) })
+	namesBrowser := lex.ContainsAny(short.text, browserWords)
 	losesNothing := shared == 1 && keepsLinks
 
 	switch {
@@ -61,7 +62,7 @@ func chooseText(plain, rendered []string) []string {
 
 // hidesCode reports whether only the HTML has a one-time code, above any quoted history.
 func hidesCode(plain, rendered string) bool {
-	rendered, _, _ = strings.Cut(cut(rendered, comparedBytes), "\n>")
+	rendered, _, _ = strings.Cut(lex.Cut(rendered, comparedBytes), "\n>")
 	found := codes.Find("", rendered)
 	return len(found) > 0 && !strings.Contains(plain, found[0]) && len(codes.Find("", plain)) == 0
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/cms"
 	"github.com/postmeter/postmeter/internal/mail/parse/tnef"
 )
@@ -110,7 +111,7 @@ func tnefMessageChunks(stream []byte, yield func([]byte) bool) {
 			return strings.ReplaceAll(mime.BEncoding.Encode("utf-8", oneLine(text, 900)), "?= =?", "?=\r\n =?")
 		}
 		if sender, err := address.Parse(m.SenderAddress); err == nil {
-			name := words(strings.Map(withoutSpecials, cut(Clean(m.SenderName), 200)))
+			name := words(strings.Map(withoutSpecials, lex.Cut(Clean(m.SenderName), 200)))
 			header = append(header, "From: "+name+" <"+sender.Address+">\r\n"...)
 		}
 		if !m.Sent.IsZero() {

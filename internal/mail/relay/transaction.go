@@ -4,12 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/postmeter/postmeter/internal/mail/diagnosis"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // RFC 5321 section 4.5.3.2 suggests five and ten minutes. A server that slow would hold a connection
@@ -60,7 +59,7 @@ func (c *connection) send(envelope Envelope, raw []byte) (outcome Outcome, reusa
 	notASCII := Outcome{Verdict: Refused, Detail: "the server does not support non-ASCII addresses (SMTPUTF8)", Cause: diagnosis.Content}
 	var recipients []string
 	for _, to := range envelope.To {
-		if c.takes.UTF8 || isASCII([]byte(envelope.From+to)) {
+		if c.takes.UTF8 || lex.IsASCII(envelope.From+to) {
 			recipients = append(recipients, to)
 		} else {
 			apart[to] = notASCII
@@ -73,16 +72,16 @@ func (c *connection) send(envelope Envelope, raw []byte) (outcome Outcome, reusa
 		detail := fmt.Sprintf("the message has %d bytes as it is sent, and the server takes at most %d (SIZE)", len(raw), c.maxBytes)
 		return Outcome{Verdict: Refused, Detail: detail, Cause: diagnosis.Content}, true, nil
 	}
-	international := !isASCII([]byte(envelope.From + strings.Join(recipients, "")))
+	international := !lex.IsASCII(envelope.From + strings.Join(recipients, ""))
 	mail := "MAIL FROM:<" + envelope.From + ">"
 	if c.takesSize {
 		mail += fmt.Sprintf(" SIZE=%d", len(raw)) // RFC 1870
 	}
 	// SMTPUTF8 is asked for only if need be, because every later server must then have it too.
 	switch header, body, _ := bytes.Cut(raw, []byte("\r\n\r\n")); {
-	case c.takes.UTF8 && (international || !isASCII(header)):
+	case c.takes.UTF8 && (international || !lex.IsASCII(header)):
 		mail += " BODY=8BITMIME SMTPUTF8"
-	case c.takes.EightBit && !isASCII(body):
+	case c.takes.EightBit && !lex.IsASCII(body):
 		mail += " BODY=8BITMIME"
 	}
 	c.socket.Allow(maxReplyBytes)
@@ -192,8 +191,4 @@ func writeData(w *bufio.Writer, raw []byte) error {
 	}
 	_, err := w.Write(raw[written:])
 	return err
-}
-
-func isASCII(text []byte) bool {
-	return !slices.ContainsFunc(text, func(c byte) bool { return c > unicode.MaxASCII })
 }

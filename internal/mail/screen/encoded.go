@@ -6,6 +6,8 @@ import (
 	"html"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 const (
@@ -78,7 +80,7 @@ func eachBlock(text string, found func([]byte)) {
 			c = text[i]
 		}
 		switch {
-		case isAlphanumeric(c) || c == '+' || c == '/':
+		case lex.IsAlphanumeric(c) || c == '+' || c == '/':
 			block = append(block, c)
 			column++
 		case c == '-':
@@ -104,8 +106,8 @@ func eachBlock(text string, found func([]byte)) {
 func eachSpacedHex(text string, found func([]byte)) {
 	for i := 0; i < len(text); i++ {
 		var data []byte
-		for ; i+2 == len(text) || i+2 < len(text) && !isAlphanumeric(text[i+2]); i += 3 {
-			value, ok := hexByte(text[i:])
+		for ; i+2 == len(text) || i+2 < len(text) && !lex.IsAlphanumeric(text[i+2]); i += 3 {
+			value, ok := lex.HexByte(text[i:])
 			if !ok {
 				break
 			}
@@ -134,24 +136,13 @@ func unescape(field string) []byte {
 		case strings.HasPrefix(field[i:], `\u00`):
 			prefix = 4
 		}
-		if value, ok := hexByte(field[i+prefix:]); ok && prefix > 0 {
+		if value, ok := lex.HexByte(field[i+prefix:]); ok && prefix > 0 {
 			c = value
 			i = i + prefix + 1
 		}
 		data = append(data, c)
 	}
 	return data
-}
-
-func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
-
-func hexByte(text string) (byte, bool) {
-	if len(text) < 2 || !isHex(text[0]) || !isHex(text[1]) {
-		return 0, false
-	}
-	// In ASCII, bit 6 is set for letters, and the low four bits of a to f are 1 to 6.
-	digit := func(c byte) byte { return c&0xf + 9*(c>>6) }
-	return digit(text[0])<<4 | digit(text[1]), true
 }
 
 // mostlyText tells decoded words from the noise that decoding anything else gives, even in a few bytes.

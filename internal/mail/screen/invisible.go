@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -51,8 +52,7 @@ func findInvisibles(text string) invisibles {
 }
 
 func (v *invisibles) read(run []rune, before, after rune) {
-	isASCIILetter := func(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
-	if isASCIILetter(before) && isASCIILetter(after) && slices.ContainsFunc(run, isZeroWidth) {
+	if lex.IsLetter(before) && lex.IsLetter(after) && slices.ContainsFunc(run, isZeroWidth) {
 		v.splits++
 	}
 	if before == parse.BlackFlag {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse"
 )
 
@@ -102,5 +103,5 @@ func isPlaceholder(value string) bool {
 		"example", "xxxxx", "your_", "your-", "yourkey", "placeholder", "redacted", "changeme", "dummy", "sample",
 		"0000000", "1234567", "abcdefg", "***", "...",
 	}
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(value, sign) })
+	return lex.ContainsAny(value, signs)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // rule is a phrase that counts as evidence. Its pattern is a list of steps with spaces between them:
@@ -87,7 +89,7 @@ func (b *ruleSet) addRule(root *node, rule int, pattern string) {
 		switch field[0] {
 		case '~':
 			next.gap = longGapWords
-			if isDigit(field[1]) {
+			if lex.IsDigit(field[1]) {
 				next.gap = int(field[1] - '0')
 			}
 			continue

@@ -9,8 +9,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"unicode"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // Sensitivity says how readily a score holds a message for review.
@@ -107,5 +108,5 @@ func printable(text string, maxRunes int) string {
 			line = append(line, r)
 		}
 	}
-	return strings.Join(strings.Fields(string(line)), " ")
+	return lex.Squeeze(string(line))
 }

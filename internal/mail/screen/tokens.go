@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 const (
@@ -73,7 +75,7 @@ var formatsByFirstByte = sync.OnceValue(func() *[256][]prefixedFormat {
 func findTokens(text string, found func(secret)) {
 	formats := formatsByFirstByte()
 	for i := 0; i < len(text); i++ {
-		if i > 0 && isAlphanumeric(text[i-1]) && (i < 2 || text[i-2] != '\\') { // \n may precede it in JSON
+		if i > 0 && lex.IsAlphanumeric(text[i-1]) && (i < 2 || text[i-2] != '\\') { // \n may precede it in JSON
 			continue
 		}
 		for j := range formats[text[i]] {

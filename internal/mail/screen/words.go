@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // marks says how a word sits among its neighbours.
@@ -63,7 +65,7 @@ func (s *splitter) take(r rune, start, end int) {
 		s.flush(0)
 		s.extend('@', start, end)
 		s.flush(0)
-	case r < utf8.RuneSelf && (isAlphanumeric(byte(r)) || r == '@' || r == '$'): //nolint:gosec // checked to be ASCII
+	case r < utf8.RuneSelf && (lex.IsAlphanumeric(byte(r)) || r == '@' || r == '$'): //nolint:gosec // checked to be ASCII
 		s.extend(foldASCII(r), start, end)
 	case r == '\'' || r == '’' || r >= 0x300 && unicode.Is(unicode.Mn, r):
 	case r < utf8.RuneSelf || !unicode.IsLetter(r):
@@ -104,7 +106,7 @@ func (s *splitter) separate(r rune, end int) {
 	case '<', '[':
 		s.next |= bracketed | opensClause
 	case '.', '!', '?', '。':
-		if r == '.' && end < len(s.text) && isAlphanumeric(s.text[end]) {
+		if r == '.' && end < len(s.text) && lex.IsAlphanumeric(s.text[end]) {
 			break // inside a domain or a file name
 		}
 		closing = closesClause
@@ -125,16 +127,12 @@ func (s *splitter) separate(r rune, end int) {
 func startsDomain(text string) bool {
 	const maxLabelBytes = 63
 	for i := 0; i+1 < len(text) && i <= maxLabelBytes; i++ {
-		if c := text[i]; !isAlphanumeric(c) && c != '-' {
-			return c == '.' && i > 0 && isAlphanumeric(text[i+1])
+		if c := text[i]; !lex.IsAlphanumeric(c) && c != '-' {
+			return c == '.' && i > 0 && lex.IsAlphanumeric(text[i+1])
 		}
 	}
 	return false
 }
-
-func isLetter(c byte) bool       { return 'a' <= c|0x20 && c|0x20 <= 'z' }
-func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
-func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
 
 // foldASCII undoes case and leetspeak. The digit 1 stands for both i and l, so those two become one.
 func foldASCII(r rune) rune {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/postmeter/postmeter/internal/mail/address"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // Field is a part of a message. Its number is part of the stored format.
@@ -62,7 +63,7 @@ func (t Text) passages(field Field) (passages []string) {
 	case Subject:
 		return []string{t.Subject}
 	case Body:
-		return []string{cut(t.Body, maxBodyBytes)}
+		return []string{lex.Cut(t.Body, maxBodyBytes)}
 	case Filename:
 		return t.Filenames
 	case Files:
@@ -85,10 +86,10 @@ func (t Text) Document() Document {
 	if len(t.From) > 0 {
 		d.WriteByte(byte(From))
 		sender := asOneWord(t.From[0].Address)
-		for at := range cut(sender, orderedBytes/endingBytes) {
+		for at := range lex.Cut(sender, orderedBytes/endingBytes) {
 			if len(sender)-at >= minEndingBytes {
 				d.WriteString(" " + endingMark)
-				d.WriteString(cut(sender[at:], endingBytes))
+				d.WriteString(lex.Cut(sender[at:], endingBytes))
 			}
 		}
 		d.WriteByte('\n')
@@ -164,6 +165,6 @@ func asOneWord(text string) string {
 // InSender returns a phrase that all mail has whose sender's address contains some text, and little other
 // mail does. It returns false if the text is too short for that.
 func InSender(part string) (Phrase, bool) {
-	part = cut(asOneWord(part), endingBytes)
+	part = lex.Cut(asOneWord(part), endingBytes)
 	return Phrase{Words: []Word{{endingMark + part, Prefix}}, Fields: From.Only()}, len(part) >= minEndingBytes
 }

@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 	"unicode"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 const (
@@ -79,8 +81,8 @@ func offsetOf(text string, word int) (offset int) {
 	for chunk := range strings.SplitAfterSeq(text, " ") {
 		count := countWords(chunk)
 		if word < count {
-			end := sort.Search(len(chunk), func(bytes int) bool { return countWords(cut(chunk, bytes)) > word })
-			return offset + len(cut(chunk, end-1))
+			end := sort.Search(len(chunk), func(bytes int) bool { return countWords(lex.Cut(chunk, bytes)) > word })
+			return offset + len(lex.Cut(chunk, end-1))
 		}
 		word, offset = word-count, offset+len(chunk)
 	}
@@ -97,8 +99,8 @@ func countWords(text string) (count int) {
 // lineAround returns the text near an offset as one line, with an ellipsis where it is cut.
 func lineAround(text string, at int) string {
 	const mostBytes = 8 * snippetRunes // White space may take most of them.
-	start := len(cut(text, max(0, at-mostBytes)))
-	before, after := oneLine(text[start:at]), oneLine(cut(text[at:], mostBytes))
+	start := len(lex.Cut(text, max(0, at-mostBytes)))
+	before, after := oneLine(text[start:at]), oneLine(lex.Cut(text[at:], mostBytes))
 	lead, rest, goesOn := string(before), string(after), start > 0
 	if len(before) > leadRunes {
 		lead, goesOn = string(before[len(before)-leadRunes:]), true

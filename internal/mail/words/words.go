@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // MaxWordBytes is how much of a word is kept. A hash stands for the rest of a longer one.
@@ -25,7 +27,7 @@ var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d
 
 // Lower returns text in the form in which substrings are compared without regard to case.
 func Lower(text string) string {
-	if isASCII(text) {
+	if lex.IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	return norm.NFC.String(cases.Fold().String(text))
@@ -33,7 +35,7 @@ func Lower(text string) string {
 
 // fold also removes accents, invisible characters and differences of width.
 func fold(text string) string {
-	if isASCII(text) {
+	if lex.IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	bare := strings.Map(func(r rune) rune {
@@ -44,15 +46,6 @@ func fold(text string) string {
 		return r
 	}, norm.NFKD.String(text))
 	return plainLetters.Replace(Lower(bare))
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 // isUnspaced reports whether r belongs to a script whose words are not set apart by spaces.
@@ -135,16 +128,5 @@ func shortened(word string) string {
 		return word
 	}
 	sum := sha256.Sum256([]byte(word))
-	return cut(word, MaxWordBytes) + "_" + hex.EncodeToString(sum[:6])
-}
-
-// cut returns the whole characters that fit in so many bytes.
-func cut(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	for bytes > 0 && !utf8.RuneStart(text[bytes]) {
-		bytes--
-	}
-	return text[:bytes]
+	return lex.Cut(word, MaxWordBytes) + "_" + hex.EncodeToString(sum[:6])
 }

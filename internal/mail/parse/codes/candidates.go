@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // shape orders candidates from the least like a code to the most.
@@ -43,7 +45,7 @@ var (
 func candidates(text string) []candidate {
 	var list []candidate
 	for start := 0; start < len(text) && len(list) < MaxCandidates; {
-		if !isAlphanumeric(text[start]) {
+		if !lex.IsAlphanumeric(text[start]) {
 			start++
 			continue
 		}
@@ -57,7 +59,7 @@ func candidates(text string) []candidate {
 			continue
 		}
 		// Join groups of digits that single spaces separate, as in "123 456".
-		for isDigit(text[start]) && isDigit(text[end-1]) && end+1 < len(text) && text[end] == ' ' {
+		for lex.IsDigit(text[start]) && lex.IsDigit(text[end-1]) && end+1 < len(text) && text[end] == ' ' {
 			next := wordEnd(text, end+1)
 			if !isDigits(strings.ReplaceAll(text[end+1:next], "-", "")) || isWholeCode(text[start:end]) || startsWithMinutes(text[next:]) {
 				break
@@ -97,7 +99,7 @@ func isWholeCode(word string) bool { return len(word) >= 6 && len(word) <= 8 && 
 
 // wordEnd returns the offset at which a run of letters, digits and inner hyphens ends.
 func wordEnd(text string, end int) int {
-	for end < len(text) && (isAlphanumeric(text[end]) || text[end] == '-' && end+1 < len(text) && isAlphanumeric(text[end+1])) {
+	for end < len(text) && (lex.IsAlphanumeric(text[end]) || text[end] == '-' && end+1 < len(text) && lex.IsAlphanumeric(text[end+1])) {
 		end++
 	}
 	return end
@@ -174,14 +176,8 @@ func digitShape(digits string) shape {
 	return shortDigits
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isAlphanumeric(c byte) bool { return isDigit(c) || 'A' <= c && c <= 'Z' || 'a' <= c && c <= 'z' }
-
 func isDigits(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-func hasDigit(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return '0' <= r && r <= '9' })
-}
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 type message struct {
@@ -16,7 +18,7 @@ type topic struct{ code, signIn bool }
 
 func topicOf(text string) topic {
 	start := strings.ToLower(text[:min(len(text), maxOpeningBytes)])
-	t := topic{signIn: containsAny(start, signInStems)}
+	t := topic{signIn: lex.ContainsAny(start, signInStems)}
 	for line := range strings.Lines(start) {
 		// Mail about a password often has no code, but has a postal code on a line of its own.
 		t.code = t.code || lastLabel(strings.ReplaceAll(line, "password", "")).found
@@ -28,7 +30,7 @@ func topicOf(text string) topic {
 // them spares most mail a look round each of its numbers.
 func speaksOfCodes(text string) bool {
 	lower := strings.ToLower(text)
-	if containsAny(lower, signInStems) || containsAny(lower, []string{"enter", "confirmation"}) || strings.Contains(text, "G-") {
+	if lex.ContainsAny(lower, signInStems) || lex.ContainsAny(lower, []string{"enter", "confirmation"}) || strings.Contains(text, "G-") {
 		return true
 	}
 	l := lastLabel(lower)
@@ -106,14 +108,14 @@ func (m message) isNearby(c candidate, s setting) bool {
 		return true
 	}
 	return endsInEnter(s.lead) &&
-		(hasLabel || c.shape == sixDigits && strings.Contains(lastBytes(s.lead, len("enter:")), "enter") || containsAny(s.lead+s.trail, signInStems))
+		(hasLabel || c.shape == sixDigits && strings.Contains(lastBytes(s.lead, len("enter:")), "enter") || lex.ContainsAny(s.lead+s.trail, signInStems))
 }
 
 // mentionsCode looks beyond the candidate's own sentence.
 func (s setting) mentionsCode() bool {
 	round := strings.ToLower(s.before + " " + s.after)
 	l := lastLabel(round)
-	return l.found && (!l.isPlain || containsAny(round, signInStems) && strings.Contains(round, "code")) ||
+	return l.found && (!l.isPlain || lex.ContainsAny(round, signInStems) && strings.Contains(round, "code")) ||
 		endsInIs(s.lead) && confirmationIs.MatchString(s.lead)
 }
 
@@ -143,13 +145,13 @@ func (s setting) wordsAfterLabel() int {
 }
 
 func (s setting) isOneTime() bool {
-	return containsAny(s.lead, oneTimeStems) || s.trailLabel.found && containsAny(s.trail, oneTimeStems)
+	return lex.ContainsAny(s.lead, oneTimeStems) || s.trailLabel.found && lex.ContainsAny(s.trail, oneTimeStems)
 }
 
 // isAddressed reports whether the sentence gives the reader a code, and does not merely talk about one.
 func (s setting) isAddressed() bool {
 	return s.leadLabel.found && !s.leadLabel.isPlain || s.trailLabel.found && !s.trailLabel.isPlain ||
-		containsAny(s.lead+s.trail, possessives) || s.isOneTime()
+		lex.ContainsAny(s.lead+s.trail, possessives) || s.isOneTime()
 }
 
 // namesSomethingElse recognises prices, dates, offers, and the numbers of orders and telephones.
@@ -157,7 +159,7 @@ func (s setting) namesSomethingElse() bool {
 	if partOfOtherBefore.MatchString(lastBytes(s.before, 8)) ||
 		partOfOtherAfter.MatchString(s.after) && !minutesAfterComma.MatchString(s.after) ||
 		s.leadLabel.isOther && s.wordsAfterLabel() <= 3 ||
-		containsAny(s.lead+s.trail, offerStems) && !s.isOneTime() {
+		lex.ContainsAny(s.lead+s.trail, offerStems) && !s.isOneTime() {
 		return true
 	}
 	other := otherLabel.FindStringSubmatch(lastBytes(s.lead, 48))

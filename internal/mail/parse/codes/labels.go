@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // label is the last word for a code in some text.
@@ -78,7 +80,7 @@ func compoundLabel(word string) label {
 		if namesOtherKind(kind) || namesOtherKind(strings.TrimSuffix(kind, "s")) {
 			return label{isOther: true}
 		}
-		isKnown := containsAny(kind, oneTimeStems) || slices.Contains(shortKinds, kind)
+		isKnown := lex.ContainsAny(kind, oneTimeStems) || slices.Contains(shortKinds, kind)
 		return label{found: isKnown || len(kind) >= longKindBytes, isPlain: !isKnown}
 	}
 	return label{}
@@ -91,7 +93,7 @@ func unspacedLabel(run string) label {
 			last = label{found: true, end: at + len(word)}
 		}
 	}
-	if last.found && containsAny(run, unspacedOtherCodes) {
+	if last.found && lex.ContainsAny(run, unspacedOtherCodes) {
 		return label{isOther: true, end: len(run)}
 	}
 	return last
@@ -118,7 +120,7 @@ func nextWord(text string, from int) (start, end int) {
 	start = -1
 	unspaced := false
 	for i, r := range text[from:] {
-		isLetter := 'a' <= r|0x20 && r|0x20 <= 'z' || r >= utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsMark(r))
+		isLetter := lex.IsLetter(r) || r >= utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsMark(r))
 		switch {
 		case start < 0 && isLetter:
 			start, unspaced = from+i, isUnspaced(r)
@@ -134,7 +136,3 @@ func nextWord(text string, from int) (start, end int) {
 
 // isUnspaced covers Thai, Chinese and Japanese, and Korean, which joins particles to its words.
 func isUnspaced(r rune) bool { return 0x0E00 <= r && r <= 0x0E7F || 0x3040 <= r && r <= 0xD7AF }
-
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}

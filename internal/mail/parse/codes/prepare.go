@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // prepare folds full-width forms, other scripts' digits and odd spaces, and blanks out links and addresses.
@@ -52,10 +54,10 @@ func blankOut(text, mark string) string {
 			break
 		}
 		end := start + len(mark)
-		for start > 0 && (isAlphanumeric(text[start-1]) || strings.IndexByte("._+-", text[start-1]) >= 0) {
+		for start > 0 && (lex.IsAlphanumeric(text[start-1]) || strings.IndexByte("._+-", text[start-1]) >= 0) {
 			start--
 		}
-		for end < len(text) && (isAlphanumeric(text[end]) || text[end] == '.' || text[end] == '-' ||
+		for end < len(text) && (lex.IsAlphanumeric(text[end]) || text[end] == '.' || text[end] == '-' ||
 			mark != "@" && '!' <= text[end] && text[end] <= '~' && text[end] != '<' && text[end] != '>') {
 			end++
 		}

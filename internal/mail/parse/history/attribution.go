@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // attribution is what is known of lines such as "On <date>, <name> wrote:". Most of it does not
@@ -24,7 +26,7 @@ func attributionOf(line string) attribution {
 		hasAddress:    strings.Contains(line, "@"),
 		hasDate:       hasDate(line),
 		hasTime:       hasTime(line),
-		hasVerb:       hasWord(line, wroteWords) || containsAny(line, wroteUnspaced),
+		hasVerb:       hasWord(line, wroteWords) || lex.ContainsAny(line, wroteUnspaced),
 		endsInAddress: strings.Contains(line, "@") && strings.TrimRight(bare, ">)]") != bare,
 		endsInColon:   endsInColon(line),
 		isProse:       hasWord(line, proseWords),
@@ -100,7 +102,7 @@ func (s *stripper) attribution(text string) (a attribution, rest string) {
 }
 
 func joinLines(lines []string) string {
-	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
+	return lex.Squeeze(strings.Join(lines, " "))
 }
 
 // isWrapped tells the first line of an attribution from a line of new text right above one.
@@ -146,8 +148,4 @@ func hasWord(line string, words []string) bool {
 		}
 	}
 	return false
-}
-
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

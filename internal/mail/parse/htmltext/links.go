@@ -1,6 +1,10 @@
 package htmltext
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
+)
 
 const maxLinkTextBytes = 1 << 10
 
@@ -35,7 +39,7 @@ func (r *renderer) endLink() {
 	text := r.link.text.String()
 	hasImage := r.link.hasImage
 	if text == "" && hasImage {
-		text = strings.Join(strings.Fields(r.link.imageText), " ")
+		text = lex.Squeeze(r.link.imageText)
 		r.text.space()
 		r.text.write([]byte(text), false)
 	} else {

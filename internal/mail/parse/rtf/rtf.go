@@ -4,13 +4,13 @@ package rtf
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/parse/codepage"
 )
 
@@ -147,9 +147,8 @@ func (r *reader) control() {
 	r.rest = r.rest[1:]
 	switch symbol {
 	case '\'':
-		var c [1]byte
-		if n, _ := hex.Decode(c[:], r.rest[:min(2, len(r.rest))]); n == 1 {
-			r.writeByte(c[0])
+		if c, ok := lex.HexByte(r.rest); ok {
+			r.writeByte(c)
 			r.rest = r.rest[2:]
 		}
 	case '\\', '{', '}':
@@ -173,14 +172,14 @@ func (r *reader) control() {
 // takeWord reads a control word. Its parameter is 1 if it has none, which turns a switch on.
 func (r *reader) takeWord() (word []byte, parameter int, ok bool) {
 	letters := 0
-	for letters < len(r.rest) && 'a' <= r.rest[letters]|0x20 && r.rest[letters]|0x20 <= 'z' {
+	for letters < len(r.rest) && lex.IsLetter(r.rest[letters]) {
 		letters++
 	}
 	if letters == 0 {
 		return nil, 0, false
 	}
 	end := letters
-	for end < len(r.rest) && ('0' <= r.rest[end] && r.rest[end] <= '9' || end == letters && r.rest[end] == '-') {
+	for end < len(r.rest) && (lex.IsDigit(r.rest[end]) || end == letters && r.rest[end] == '-') {
 		end++
 	}
 	word, parameter = r.rest[:letters], 1

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 const (
@@ -25,8 +27,8 @@ type Message struct {
 func Read(subject, text string) Message {
 	asked := wordingOf(subject)
 	return Message{
-		subjectAsks:   asked.asks || asked.signIn && !containsAny(normalise(subject), alertWords),
-		isForOneVisit: containsAny(normalise(text[:min(len(text), maxOpeningBytes)]), oneVisitWords),
+		subjectAsks:   asked.asks || asked.signIn && !lex.ContainsAny(normalise(subject), alertWords),
+		isForOneVisit: lex.ContainsAny(normalise(text[:min(len(text), maxOpeningBytes)]), oneVisitWords),
 	}
 }
 
@@ -50,15 +52,15 @@ func (m Message) Score(l Link) int {
 	if strings.Contains(text, "://") {
 		text = ""
 	}
-	if len(text) > maxButtonBytes || containsAny(text, excludedText) || containsAny(text, denials) {
+	if len(text) > maxButtonBytes || lex.ContainsAny(text, excludedText) || lex.ContainsAny(text, denials) {
 		return 0
 	}
 	button, lead := wordingOf(text), wordingOf(before)
-	if sentence := lastSentence(before); !button.acts() && (containsAny(sentence, denials) || containsAny(sentence, optOuts)) {
+	if sentence := lastSentence(before); !button.acts() && (lex.ContainsAny(sentence, denials) || lex.ContainsAny(sentence, optOuts)) {
 		return 0
 	}
 	// A link that has no words of its own, or only "click here", means what the text before it says.
-	isPointedAt := lead.acts() && !l.IsImage && (text == "" || containsAny(text, pointers))
+	isPointedAt := lead.acts() && !l.IsImage && (text == "" || lex.ContainsAny(text, pointers))
 	isExpected := m.subjectAsks || m.isForOneVisit
 	switch {
 	case button.asks,
@@ -88,9 +90,9 @@ func wordingOf(text string) wording {
 	for _, done := range pastForms {
 		text = strings.ReplaceAll(text, done, "")
 	}
-	w := wording{confirm: containsAny(text, confirmWords), signIn: containsAny(text, signInWords)}
-	w.asks = w.confirm && containsAny(text, confirmedThings) || containsAny(text, requests) ||
-		containsAny(text, resetWords) && containsAny(text, passwordWords)
+	w := wording{confirm: lex.ContainsAny(text, confirmWords), signIn: lex.ContainsAny(text, signInWords)}
+	w.asks = w.confirm && lex.ContainsAny(text, confirmedThings) || lex.ContainsAny(text, requests) ||
+		lex.ContainsAny(text, resetWords) && lex.ContainsAny(text, passwordWords)
 	return w
 }
 
@@ -132,7 +134,7 @@ func targetOf(link string) target {
 		}
 	}
 	t.hasSecret = t.hasSecret || t.isAction && hasValue
-	t.isExcluded = t.isExcluded || !t.isAction && containsAny("."+strings.ToLower(host), excludedHosts)
+	t.isExcluded = t.isExcluded || !t.isAction && lex.ContainsAny("."+strings.ToLower(host), excludedHosts)
 	return t
 }
 
@@ -166,14 +168,10 @@ func hasPathWord(text string, words []string) bool {
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 func normalise(text string) string {
-	return strings.ReplaceAll(strings.Join(strings.Fields(strings.ToLower(text)), " "), "’", "'")
+	return strings.ReplaceAll(lex.Squeeze(strings.ToLower(text)), "’", "'")
 }
 
 func lastSentence(text string) string {
 	text = strings.TrimRight(text, ".!?。 ")
 	return text[max(0, strings.LastIndex(text, ". "), strings.LastIndex(text, "! "), strings.LastIndex(text, "。")):]
-}
-
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
