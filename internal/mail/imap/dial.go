@@ -65,18 +65,13 @@ type Session struct {
 
 // Dial connects and logs in. The session ends when ctx does.
 func Dial(ctx context.Context, cfg Config) (s *Session, err error) {
-	dial := func(token string) (err error) {
+	if cfg.OAuth == nil {
+		return connect(ctx, cfg, "")
+	}
+	err = cfg.OAuth.Login(ctx, ErrCredentials, func(token string) (err error) {
 		s, err = connect(ctx, cfg, token)
 		return err
-	}
-	if cfg.OAuth == nil {
-		err = dial("")
-		return s, err
-	}
-	err = cfg.OAuth.Login(ctx, ErrCredentials, dial)
-	if errors.Is(err, oauth.ErrRevoked) {
-		err = fmt.Errorf("%w: %w", ErrCredentials, err)
-	}
+	})
 	return s, err
 }
 

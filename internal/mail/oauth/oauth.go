@@ -58,27 +58,29 @@ func (s *Source) Credentials() Credentials {
 }
 
 // Login calls login with an access token. A token can be withdrawn before it expires, so if login
-// fails with rejected and the token was not new, it is called once more with a new one.
+// fails with rejected and the token was not new, it is called once more with a new one. A revoked grant is rejected too.
 func (s *Source) Login(ctx context.Context, rejected error, login func(token string) error) error {
-	token, fresh, err := s.get(ctx, "")
+	token, fresh, err := s.get(ctx, "", rejected)
 	if err != nil {
 		return err
 	}
 	if err = login(token); fresh || !errors.Is(err, rejected) {
 		return err
 	}
-	if token, _, err = s.get(ctx, token); err != nil {
+	if token, _, err = s.get(ctx, token, rejected); err != nil {
 		return err
 	}
 	return login(token)
 }
 
 // get returns a valid token other than the stale one, and whether it had to ask for it.
-func (s *Source) get(ctx context.Context, stale string) (token string, fresh bool, err error) {
+func (s *Source) get(ctx context.Context, stale string, rejected error) (token string, fresh bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if fresh = !s.token.Valid() || s.token.AccessToken == stale; fresh {
-		if err := s.refresh(ctx); err != nil {
+		if err := s.refresh(ctx); errors.Is(err, ErrRevoked) {
+			return "", false, fmt.Errorf("%w: %w", rejected, err)
+		} else if err != nil {
 			return "", false, err
 		}
 	}

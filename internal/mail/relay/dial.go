@@ -49,9 +49,6 @@ func (cfg Config) dial(ctx context.Context) (c *connection, err error) {
 		c, err = h.run(ctx)
 		return err
 	})
-	if errors.Is(err, oauth.ErrRevoked) {
-		err = fmt.Errorf("%w: %w", ErrCredentials, err)
-	}
 	return c, err
 }
 
