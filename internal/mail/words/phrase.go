@@ -42,8 +42,18 @@ type Phrase struct {
 }
 
 // Exactly returns the words by which a text is found as it stands.
-func Exactly(text string) (found []Word) {
-	for word := range Split(text) {
+func Exactly(text string) []Word { return exactly(Split(text)) }
+
+// ByRun is Exactly for each of a text's runs. It folds the text once, as a Document does.
+func ByRun(text string) (runs [][]Word) {
+	for run, isUnspaced := range Runs(text) {
+		runs = append(runs, exactly(func(yield func(string) bool) { splitRun(run, isUnspaced, yield) }))
+	}
+	return runs
+}
+
+func exactly(words iter.Seq[string]) (found []Word) {
+	for word := range words {
 		found = append(found, Word{word, Exact})
 	}
 	if len(found) == 0 {

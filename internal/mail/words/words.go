@@ -43,6 +43,9 @@ func fold(text string) string {
 		if optionalMark || unicode.Is(unicode.Cf, r) {
 			return -1
 		}
+		if unicode.Is(unicode.Cherokee, r) { // Package cases swaps this script's two cases instead of folding them.
+			return unicode.ToUpper(r)
+		}
 		return r
 	}, norm.NFKD.String(text))
 	return plainLetters.Replace(Lower(bare))
@@ -108,19 +111,26 @@ func Runs(text string) iter.Seq2[string, bool] {
 func Split(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for run, isUnspaced := range Runs(text) {
-			if !isUnspaced && !yield(shortened(run)) {
+			if !splitRun(run, isUnspaced, yield) {
 				return
-			}
-			for isUnspaced && run != "" {
-				_, first := utf8.DecodeRuneInString(run)
-				_, second := utf8.DecodeRuneInString(run[first:])
-				if !yield(run[:first+second]) {
-					return
-				}
-				run = run[first:]
 			}
 		}
 	}
+}
+
+func splitRun(run string, isUnspaced bool, yield func(string) bool) bool {
+	if !isUnspaced {
+		return yield(shortened(run))
+	}
+	for run != "" {
+		_, first := utf8.DecodeRuneInString(run)
+		_, second := utf8.DecodeRuneInString(run[first:])
+		if !yield(run[:first+second]) {
+			return false
+		}
+		run = run[first:]
+	}
+	return true
 }
 
 func shortened(word string) string {

@@ -66,6 +66,7 @@ var searches = map[string]string{
 	`from:a|from:b OR label:c|d`: "(or a@2 b@2 c d~)",
 	`| a | ! | b |`:              "(or a~ b~)",
 	`"a | b" http://c/d|e`:       "a_b http~ c~ d~ e~",
+	`Ꮟ ꮟ "Ꮟ"`:                    "ꮟ~ ꮟ~ ꮟ",
 	`Re: a | b|c`:                "re~ a~ b~ c~",
 	`| OR a`:                     "q, column 3: OR needs",
 

@@ -128,13 +128,10 @@ func (p *parser) words() *Node {
 	if !p.fields.Has(words.Subject) {
 		return p.phrase(start, words.Exactly(text), isPrefix)
 	}
-	var runs []string
-	for run := range words.Runs(text) {
-		runs = append(runs, run)
-	}
+	runs := words.ByRun(text)
 	var all []*Node
-	for i, run := range runs {
-		found, endsOpen := words.Exactly(run), isPrefix && i == len(runs)-1
+	for i, found := range runs {
+		endsOpen := isPrefix && i == len(runs)-1
 		if len(found) == 1 && found[0].Form == words.Exact && !endsOpen {
 			found[0] = words.Word{Text: words.Stem(found[0].Text), Form: words.AnyForm}
 		}
