@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 
 	"github.com/postmeter/postmeter/internal/mail/endpoint"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 	"github.com/postmeter/postmeter/internal/mail/oauth"
 )
 
@@ -65,18 +65,13 @@ type Session struct {
 
 // Dial connects and logs in. The session ends when ctx does.
 func Dial(ctx context.Context, cfg Config) (s *Session, err error) {
-	dial := func(token string) (err error) {
+	if cfg.OAuth == nil {
+		return connect(ctx, cfg, "")
+	}
+	err = cfg.OAuth.Login(ctx, ErrCredentials, func(token string) (err error) {
 		s, err = connect(ctx, cfg, token)
 		return err
-	}
-	if cfg.OAuth == nil {
-		err = dial("")
-		return s, err
-	}
-	err = cfg.OAuth.Login(ctx, ErrCredentials, dial)
-	if errors.Is(err, oauth.ErrRevoked) {
-		err = fmt.Errorf("%w: %w", ErrCredentials, err)
-	}
+	})
 	return s, err
 }
 
@@ -169,8 +164,7 @@ func IsTemporary(err error) bool {
 		goimap.ResponseCodeOverQuota, "THROTTLED":
 		return true
 	default:
-		text := strings.ToLower(refusal.Text)
-		return slices.ContainsFunc(busyPhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+		return lex.ContainsAny(strings.ToLower(refusal.Text), busyPhrases)
 	}
 }
 

@@ -6,11 +6,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // MessageID returns what Read would give as Mail.MessageID, and reads only the header.
 func MessageID(raw []byte) string {
-	h, _ := readHeader(raw)
+	h, _ := readHeader(raw[headerStart(raw):])
 	return h.id("message-id")
 }
 
@@ -113,5 +115,5 @@ func cleanID(raw []byte) string {
 		}
 		return r
 	}, raw[:min(len(raw), MaxIDBytes)])
-	return cut(string(id), MaxIDBytes)
+	return lex.Cut(string(id), MaxIDBytes)
 }

@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // MaxWordBytes is how much of a word is kept. A hash stands for the rest of a longer one.
@@ -25,7 +27,7 @@ var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ð", "d
 
 // Lower returns text in the form in which substrings are compared without regard to case.
 func Lower(text string) string {
-	if isASCII(text) {
+	if lex.IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	return norm.NFC.String(cases.Fold().String(text))
@@ -33,7 +35,7 @@ func Lower(text string) string {
 
 // fold also removes accents, invisible characters and differences of width.
 func fold(text string) string {
-	if isASCII(text) {
+	if lex.IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	bare := strings.Map(func(r rune) rune {
@@ -41,18 +43,12 @@ func fold(text string) string {
 		if optionalMark || unicode.Is(unicode.Cf, r) {
 			return -1
 		}
+		if unicode.Is(unicode.Cherokee, r) { // Package cases swaps this script's two cases instead of folding them.
+			return unicode.ToUpper(r)
+		}
 		return r
 	}, norm.NFKD.String(text))
 	return plainLetters.Replace(Lower(bare))
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 // isUnspaced reports whether r belongs to a script whose words are not set apart by spaces.
@@ -115,19 +111,26 @@ func Runs(text string) iter.Seq2[string, bool] {
 func Split(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for run, isUnspaced := range Runs(text) {
-			if !isUnspaced && !yield(shortened(run)) {
+			if !splitRun(run, isUnspaced, yield) {
 				return
-			}
-			for isUnspaced && run != "" {
-				_, first := utf8.DecodeRuneInString(run)
-				_, second := utf8.DecodeRuneInString(run[first:])
-				if !yield(run[:first+second]) {
-					return
-				}
-				run = run[first:]
 			}
 		}
 	}
+}
+
+func splitRun(run string, isUnspaced bool, yield func(string) bool) bool {
+	if !isUnspaced {
+		return yield(shortened(run))
+	}
+	for run != "" {
+		_, first := utf8.DecodeRuneInString(run)
+		_, second := utf8.DecodeRuneInString(run[first:])
+		if !yield(run[:first+second]) {
+			return false
+		}
+		run = run[first:]
+	}
+	return true
 }
 
 func shortened(word string) string {
@@ -135,16 +138,5 @@ func shortened(word string) string {
 		return word
 	}
 	sum := sha256.Sum256([]byte(word))
-	return cut(word, MaxWordBytes) + "_" + hex.EncodeToString(sum[:6])
-}
-
-// cut returns the whole characters that fit in so many bytes.
-func cut(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	for bytes > 0 && !utf8.RuneStart(text[bytes]) {
-		bytes--
-	}
-	return text[:bytes]
+	return lex.Cut(word, MaxWordBytes) + "_" + hex.EncodeToString(sum[:6])
 }
