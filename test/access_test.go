@@ -83,6 +83,8 @@ var probes = map[string]probe{
 	"getBudget":              {},
 	"updateBudget":           {body: J{"max_messages_day": 0}},
 	"putBudget":              {body: J{"max_messages_day": 0}},
+	"listCaptured":           {sibling: 200, stranger: 200},
+	"getCaptured":            {sibling: 404},
 	"sendMessage":            {body: rig.Note()},
 	"testAgent":              {},
 	"listScheduledMessages":  {stranger: 200},

@@ -36,23 +36,28 @@ type arrival struct {
 
 // chaos is load, the faults under it, and what clients were promised meanwhile.
 type chaos struct {
-	g                   *Gateway
-	cluster             *rig.Postgres
-	open, capped, inbox rig.Agent
-	relayMisbehaves     atomic.Bool
+	g       *Gateway
+	cluster *rig.Postgres
+	// The first three send, and inbox gets a copy of it all. The last has its correspondents erased.
+	open, capped, ramped, inbox, forgetful rig.Agent
+	relayMisbehaves, relayIsSlow           atomic.Bool
 
-	mu       sync.Mutex
-	accepted map[string]string // message id by subject
-	received []string          // subjects that got a 250
-	filed    map[string]J      // the last change to each message that got a 200
-	faults   map[string]int
+	mu               sync.Mutex
+	blocked          []string // the agents whose mail the relay takes none of just now
+	blocks, erasures int
+	refused          map[string]bool   // for good, by subject and recipient
+	handlers         map[string]string // the last of each thread that got a 200
+	accepted         map[string]string // message id by subject
+	received         []string          // subjects that got a 250
+	filed            map[string]J      // the last change to each message that got a 200
+	faults           map[string]int
 	// faultLog is in order of time.
 	faultLog []*fault
 	arrivals map[string][]arrival // at the relay, by subject and recipient
 	hangUps  int
 	// repeated are the arrivals of copies that the relay answered and was then sent again.
-	repeated         []time.Time
-	unitCap, credits int
+	repeated                    []time.Time
+	unitCap, credits, rampLimit int
 }
 
 func (c *chaos) note(record func()) {
@@ -61,26 +66,44 @@ func (c *chaos) note(record func()) {
 	record()
 }
 
-func (c *chaos) relayAnswer(mail rig.Mail) (reply string) {
-	arrived, roll := time.Now(), 100
-	if c.relayMisbehaves.Load() {
-		if arrived.Unix()%2 == 0 { // in the other seconds it is as quick as one on the same machine
-			time.Sleep(slowCopy)
+func (c *chaos) senders() []rig.Agent { return []rig.Agent{c.open, c.capped, c.ramped} }
+
+// blockReplies blame the sender's side, so the mail must wait even if their code is permanent.
+var blockReplies = []string{"550 5.4.5 Daily user sending quota exceeded", "454 Throttling failure: Maximum sending rate exceeded"}
+
+func (c *chaos) blocksSenderOf(mail rig.Mail) (isBlocked bool) {
+	from := mail.Header("From")
+	c.note(func() {
+		if isBlocked = slices.ContainsFunc(c.blocked, func(email string) bool { return strings.Contains(from, email) }); isBlocked {
+			c.blocks++
 		}
+	})
+	return isBlocked
+}
+
+func (c *chaos) relayAnswer(mail rig.Mail) (reply string) {
+	arrived, roll, name := time.Now(), 100, mail.Header("Subject")+" "+mail.To[0]
+	if c.relayMisbehaves.Load() {
 		roll = rand.IntN(100)
 	}
+	isSlow := c.relayIsSlow.Load()
+	if isSlow {
+		time.Sleep(slowCopy)
+	}
 	switch {
+	case c.blocksSenderOf(mail):
+		return blockReplies[roll%len(blockReplies)]
 	case roll < 2:
 		return "451 4.3.0 try again"
 	case roll < 4:
+		c.note(func() { c.refused[name] = true })
 		return "554 5.7.1 refused"
 	case roll < 6:
-		time.Sleep(300 * time.Millisecond)
-	case roll < 8:
 		reply = rig.HangUp
+	case roll < 9 && isSlow:
+		time.Sleep(300 * time.Millisecond)
 	}
 	c.note(func() {
-		name := mail.Header("Subject") + " " + mail.To[0]
 		c.arrivals[name] = append(c.arrivals[name], arrival{arrived, reply == rig.HangUp})
 		if reply == rig.HangUp {
 			c.hangUps++
@@ -89,6 +112,9 @@ func (c *chaos) relayAnswer(mail rig.Mail) (reply string) {
 	return reply
 }
 
+// pest is a sender whom the inbox has blocked. The subjects of its mail begin with its name.
+const pest = "pest@blocked.test"
+
 // client does what a careful caller does: it repeats a send under one key until it has an answer,
 // and waits out a suspension.
 func (c *chaos) client(number int, stop *atomic.Bool) {
@@ -96,14 +122,21 @@ func (c *chaos) client(number int, stop *atomic.Bool) {
 		subject := fmt.Sprintf("load-%d-%d", number, i)
 		time.Sleep(25 * time.Millisecond)
 		if number%4 == 0 {
-			if c.g.Deliver("a@sender.test", rig.Letter(subject, 2000), c.inbox.Email) == "250" {
+			raw := rig.Letter(subject, 2000)
+			if i%8 == 0 {
+				subject = pest + " " + subject
+				raw = mail("Buy this.", "From: "+pest, "Subject: "+subject)
+			}
+			if c.g.Deliver("a@sender.test", raw, c.inbox.Email) == "250" {
 				c.note(func() { c.received = append(c.received, subject) })
 			}
 			continue
 		}
 		sender := []rig.Agent{c.open, c.capped}[number%2]
 		body := rig.Plus(rig.Note(append(readers(1+i%6), c.inbox.Email)...), J{"subject": subject})
-		if i%5 == 0 {
+		if number == 7 { // It schedules nothing, since what a ramp puts off could wait for days.
+			sender = c.ramped
+		} else if i%5 == 0 {
 			body["send_at"] = midMonth.Add(time.Duration(i) * time.Second)
 		}
 		answer := Response{Status: 503}
@@ -118,24 +151,30 @@ func (c *chaos) client(number int, stop *atomic.Bool) {
 	}
 }
 
-// filer moves a few messages at a time between the inbox and the archive, and repeats each change until it has an answer.
+// must repeats a request until it has an answer, and requires that to have a status.
+func (c *chaos) must(status int, request func() Response) {
+	if answer := untilAnswered(request); answer.Status != status {
+		c.g.T.Errorf("unexpected answer to %s", answer)
+	}
+}
+
+// filer moves a few messages at a time from folder to folder, and hands threads over and back.
 func (c *chaos) filer(stop *atomic.Bool) {
+	moves := [][2]string{{"inbox", "archive"}, {"inbox", "Orders"}, {"archive", "junk"}, {"inbox", "archive"}, {"junk", "inbox"}, {"Orders", "inbox"}}
 	for round := 0; !stop.Load(); round++ {
 		time.Sleep(50 * time.Millisecond)
-		from, change := "inbox", J{"folder": "archive", "starred": true, "seen": round%2 == 0}
-		if round%3 == 2 {
-			from, change = "archive", J{"folder": "inbox", "starred": false, "seen": true}
-		}
-		listed := c.inbox.List("limit=5&folder=" + from)
+		move := moves[round%len(moves)]
+		change := J{"folder": move[1], "starred": move[1] != "inbox", "seen": round%5 < 2}
+		listed := c.inbox.List("read_status=all&limit=5&folder=" + move[0])
 		if listed.Status != 200 || listed.Len("items") == 0 {
 			continue
 		}
-		ids := listed.At("items.*.id").([]any)
-		answer := untilAnswered(func() Response { return c.inbox.Patch(c.inbox.Path+"/messages", rig.Plus(J{"ids": ids}, change)) })
-		if answer.Status != 200 {
-			c.g.T.Errorf("unexpected answer to %s", answer)
-		}
+		ids, thread := listed.At("items.*.id").([]any), listed.Str("items.0.thread_id")
+		handler := []string{"person", "agent"}[round%7%2]
+		c.must(200, func() Response { return c.inbox.Patch(c.inbox.Path+"/threads/"+thread, J{"handler": handler}) })
+		c.must(200, func() Response { return c.inbox.Patch(c.inbox.Path+"/messages", rig.Plus(J{"ids": ids}, change)) })
 		c.note(func() {
+			c.handlers[thread] = handler
 			for _, id := range ids {
 				c.filed[id.(string)] = change
 			}
@@ -145,16 +184,20 @@ func (c *chaos) filer(stop *atomic.Bool) {
 
 // checkFiling requires each message to be as it was last filed, with a UID of its own, and to be charged for once.
 func (c *chaos) checkFiling(t *testing.T, inbox map[string][]J) {
-	bytes := 0
-	for _, copies := range inbox {
+	bytes, withPeople := 0, everything(c.inbox, "read_status=all&q=in:anywhere&handler=person")
+	for subject, copies := range inbox {
 		for _, m := range copies {
 			want, wasFiled := c.filed[m["id"].(string)]
 			if !wasFiled {
 				want = J{"folder": "inbox", "starred": false, "seen": false}
 			}
-			for field, value := range want {
-				wantEqual(t, fmt.Sprint(field, " of ", m["subject"]), m[field], value)
+			if !wasFiled && strings.HasPrefix(subject, pest) {
+				want["folder"], want["junk_reason"] = "junk", "blocked_sender"
 			}
+			for field, value := range want {
+				wantEqual(t, field+" of "+subject, m[field], value)
+			}
+			wantEqual(t, "a person has "+subject, withPeople[subject] != nil, c.handlers[m["thread_id"].(string)] == "person")
 			bytes += int(m["size_bytes"].(float64))
 		}
 	}
@@ -165,12 +208,40 @@ func (c *chaos) checkFiling(t *testing.T, inbox map[string][]J) {
 		GROUP BY agent_id, folder, uid HAVING COUNT(*) > 1) AS repeated`), 0)
 }
 
+// eraser hears from one person after another, writes to them, and erases them while that mail may be on its way.
+func (c *chaos) eraser(stop *atomic.Bool) {
+	agent := c.forgetful
+	for round := 0; !stop.Load(); round++ {
+		person := fmt.Sprintf("forgotten-%d@outside.test", round)
+		for c.g.Deliver("a@sender.test", mail("Forget me.", "From: "+person, "Subject: Erase"), agent.Email) != "250" {
+			time.Sleep(10 * time.Millisecond)
+		}
+		c.must(202, func() Response {
+			return agent.With("Idempotency-Key", fmt.Sprint("erase-", round)).Send(rig.Note(person))
+		})
+		c.must(200, func() Response { return agent.Post("/v1/account/erasures", J{"address": person}) })
+		c.note(func() { c.erasures++ })
+		time.Sleep(400 * time.Millisecond)
+	}
+}
+
+// checkErasures requires that only the message with this id is left, and no trace of the others' addresses.
+func (c *chaos) checkErasures(t *testing.T, kept string) {
+	left := c.forgetful.List("direction=all&read_status=all&q=in:anywhere").Is("items.*.id", []string{kept})
+	c.forgetful.Account.Uses("storage_bytes", left.Int("items.0.size_bytes"))
+	wantEqual(t, "events that name the erased", c.g.Count(`SELECT COUNT(*) FROM events WHERE data LIKE '%forgotten-%'`), 0)
+}
+
 // cause breaks something that touches so many servers' connections, a second or more after the last fault.
+// Meanwhile the relay is slow, so that a backlog keeps each connection busy, or as quick as one on the same machine.
 func (c *chaos) cause(random *rand.Rand, kind string, servers int, breakAndMend func()) {
+	c.relayIsSlow.Store(random.IntN(2) == 0)
 	time.Sleep(time.Duration(1000+random.IntN(400)) * time.Millisecond)
 	breakAndMend()
 	c.note(func() {
-		c.faults[kind]++
+		if c.faults[kind]++; c.relayIsSlow.Load() {
+			c.faults["of them with a slow relay"]++
+		}
 		c.faultLog = append(c.faultLog, &fault{kind: kind, ended: time.Now(), mayExplain: servers * crashConnections})
 	})
 }
@@ -182,8 +253,8 @@ func (c *chaos) insist(method, path string, body J) {
 
 // checkInvoices ends the billing period. Then statements, Stripe and the ledger must agree.
 func (c *chaos) checkInvoices(t *testing.T) (reported int) {
-	senders := []rig.Agent{c.open, c.capped}
-	billed := []int{c.open.Account.Billed(), c.capped.Account.Billed()}
+	senders := c.senders()
+	billed := []int{c.open.Account.Billed(), c.capped.Account.Billed(), c.ramped.Account.Billed()}
 	c.g.Stripe.Drain()
 	c.g.SetClock(c.open.Get("/v1/account").Time("month_resets_at"))
 	c.g.Stripe.Drain()
@@ -203,8 +274,21 @@ func (c *chaos) breakThings(t *testing.T) {
 	anyServer, all := func() *rig.Server { return g.Servers[random.IntN(len(g.Servers))] }, len(g.Servers)
 	for kill := range *crashKills {
 		server := anyServer()
+		// At every third kill the relay is blocking one sender, and then two.
+		var blocked []string
+		if kill%3 == 1 {
+			blocked = []string{c.open.Email, c.capped.Email}[:1+kill/3%2]
+		}
+		c.note(func() { c.blocked = blocked })
 		c.cause(random, "kills", 1, server.Kill)
 		server.Start()
+		rig.Eventually(t, "a sender has met a block", func() (met bool) {
+			c.note(func() { met = blocked == nil || c.blocks > 0 })
+			return met
+		})
+		c.note(func() { c.blocked = nil })
+		c.rampLimit += 9
+		c.insist("PATCH", adminPath(c.ramped.Account), J{"sending_ramp_floor": c.rampLimit})
 		// The cap rises as the test goes on, so that there are always last units to fight over.
 		c.unitCap += 7
 		c.insist("PATCH", adminPath(c.capped.Account), J{"limits": J{"max_messages_month": c.unitCap}})
@@ -236,6 +320,9 @@ func (c *chaos) breakThings(t *testing.T) {
 		}
 		if used := c.capped.Get("/v1/account").Int("usage.messages_month"); used > c.unitCap {
 			t.Errorf("%d units are in use at a cap of %d", used, c.unitCap)
+		}
+		if used := c.ramped.Get("/v1/account").Int("daily_limit.used"); used > c.rampLimit {
+			t.Errorf("%d units are in use on a ramp of %d", used, c.rampLimit)
 		}
 	}
 }
@@ -281,11 +368,14 @@ func (c *chaos) checkSends(t *testing.T, sender rig.Agent, inbox map[string][]J)
 		wantEqual(t, "copies of "+subject, len(copies), 1)
 		wantEqual(t, "id of "+subject, copies[0]["id"], any(c.accepted[subject]))
 		wantEqual(t, "at most one copy of "+subject+" in the inbox", len(inbox[subject]) <= 1, true)
-		recipients, reached := copies[0]["to"].([]any), len(inbox[subject])
+		recipients, reached, refused := copies[0]["to"].([]any), len(inbox[subject]), 0
 		for _, to := range recipients {
 			name := subject + " " + to.(string)
 			arrivals := c.arrivals[name]
 			reached += min(len(arrivals), 1)
+			if len(arrivals) == 0 && c.refused[name] {
+				refused++
+			}
 			for _, repeated := range arrivals[:max(0, len(arrivals)-1)] {
 				duplicates++
 				if !repeated.hungUp {
@@ -293,11 +383,15 @@ func (c *chaos) checkSends(t *testing.T, sender rig.Agent, inbox map[string][]J)
 				}
 			}
 		}
-		switch status := copies[0]["delivery_status"]; {
-		case status == "failed" && copies[0]["delivery_detail"] != nil:
+		// Only the relay's refusal fails a copy, and never a block. Only a cap fails a whole send, as its time comes.
+		status, detail := copies[0]["delivery_status"], fmt.Sprint(copies[0]["delivery_detail"])
+		wasRefused := reached+refused == len(recipients) && strings.Contains(detail, "554 5.7.1 refused")
+		didNotFit := reached+refused == 0 && copies[0]["scheduled_at"] != nil && sender.Email == c.capped.Email
+		switch {
+		case status == "failed" && (wasRefused || didNotFit):
 			failed++
 		case status != "sent" || reached != len(recipients):
-			t.Fatalf("%s is %v, and reached %d of %d", subject, status, reached, len(recipients))
+			t.Fatalf("%s is %v (%s), and reached %d of %d", subject, status, detail, reached, len(recipients))
 		}
 		left += reached
 		neverLeft += len(recipients) - reached
@@ -317,10 +411,16 @@ func (c *chaos) run(t *testing.T) {
 	g := c.g
 	g.SetClock(midMonth)
 	c.accepted, c.faults, c.arrivals = map[string]string{}, map[string]int{}, map[string][]arrival{}
-	c.filed = map[string]J{}
+	c.filed, c.handlers, c.refused = map[string]J{}, map[string]string{}, map[string]bool{}
 	c.open, c.inbox = g.NewAgent(J{"max_sends_minute": nil}), g.NewAgent(nil)
 	c.capped = g.NewAgent(J{"max_sends_minute": nil, "max_messages_month": 0})
-	for _, sender := range []rig.Agent{c.open, c.capped} {
+	ramped := onPlan(g, rig.Plus(J{"limits": J{"max_sends_minute": nil}}, withRamp)).Account
+	ramped.OwnDomain("ramped.test") // The shared domain's limit does not rise.
+	c.ramped, c.rampLimit, c.forgetful = ramped.NewAgentAt("bot@ramped.test"), 20, g.NewAgent(nil)
+	kept := c.forgetful.Receive(rig.Letter("Kept", 0))
+	c.inbox.Post(c.inbox.Path+"/folders", J{"name": "Orders"}).Want(201)
+	block(c.inbox, c.inbox.Path, pest).Want(201)
+	for _, sender := range append(c.senders(), c.forgetful) {
 		setCustomer(sender, sender.Account.ID)
 	}
 	g.Stripe.FailAtRandom(*crashSeed, 0.3)
@@ -333,10 +433,12 @@ func (c *chaos) run(t *testing.T) {
 		clients.Go(func() { c.client(number, &stop) })
 	}
 	clients.Go(func() { c.filer(&stop) })
+	clients.Go(func() { c.eraser(&stop) })
 	c.breakThings(t)
 	stop.Store(true)
 	clients.Wait()
 	c.relayMisbehaves.Store(false)
+	c.relayIsSlow.Store(false)
 	// Time passes for leases and retries, but never under a worker that is still alive.
 	for _, server := range g.Servers {
 		wantEqual(t, "exit code", server.Stop(), 0)
@@ -353,24 +455,33 @@ func (c *chaos) run(t *testing.T) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	inbox := everything(c.inbox, "folder=all")
+	inbox := everything(c.inbox, "read_status=all&q=in:anywhere")
 	c.checkFiling(t, inbox)
 	for _, subject := range c.received {
 		wantEqual(t, "copies of "+subject, len(inbox[subject]), 1)
 	}
-	stored, failed, duplicates := c.checkSends(t, c.open, inbox)
-	storedToo, failedToo, duplicatesToo := c.checkSends(t, c.capped, inbox)
+	c.checkErasures(t, kept)
+	var stored, failed, duplicates int
+	for _, sender := range c.senders() {
+		s, f, d := c.checkSends(t, sender, inbox)
+		stored, failed, duplicates = stored+s, failed+f, duplicates+d
+	}
 	c.blame(t)
-	wantEqual(t, "stored sends", stored+storedToo, len(c.accepted))
+	wantEqual(t, "stored sends", stored, len(c.accepted))
+	onRamp := c.ramped.Account.Billed()
+	wantEqual(t, "within the ramp", onRamp > 0 && onRamp <= c.rampLimit, true)
 	billed, reported := c.capped.Account.Billed(), c.checkInvoices(t)
 	wantEqual(t, "there was load", len(c.accepted) > 0 && len(c.received) > 0, true)
 	worst, ofFaults := 0, 0
 	for _, f := range c.faultLog {
 		worst, ofFaults = max(worst, f.duplicates), ofFaults+f.duplicates
 	}
-	t.Logf("%s, relay hang-ups:%d; %d sends accepted, %d visibly failed; %d copies relayed, %d duplicates, %d of them from faults and at most %d from one; "+
-		"%d received; %d units billed at a cap of %d with %d credits; %d units at Stripe", strings.Trim(fmt.Sprint(c.faults), "map[]"), c.hangUps, len(c.accepted), failed+failedToo,
-		len(c.arrivals), duplicates+duplicatesToo, ofFaults, worst, len(c.received), billed, c.unitCap, c.credits, reported)
+	t.Logf("%s, relay hang-ups:%d, blocks:%d", strings.Trim(fmt.Sprint(c.faults), "map[]"), c.hangUps, c.blocks)
+	t.Logf("%d sends accepted, %d visibly failed; %d copies relayed, %d duplicates, %d of them from faults and at most %d from one",
+		len(c.accepted), failed, len(c.arrivals), duplicates, ofFaults, worst)
+	t.Logf("%d received, %d filed, %d threads handed over or back, %d erasures", len(c.received), len(c.filed), len(c.handlers), c.erasures)
+	t.Logf("%d units billed at a cap of %d with %d credits, and %d on a ramp of %d; %d units at Stripe",
+		billed, c.unitCap, c.credits, onRamp, c.rampLimit, reported)
 }
 
 // Not parallel: a starved server looks like one more fault.

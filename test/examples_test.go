@@ -10,12 +10,17 @@ import (
 	"github.com/postmeter/postmeter/test/rig"
 )
 
-// buildExample returns a function that starts the example as a client of a gateway.
-func buildExample(t *testing.T, name string) func(rig.Client, ...string) *process {
-	program := filepath.Join(t.TempDir(), name)
+func compileExample(t *testing.T, name string) (program string) {
+	program = filepath.Join(t.TempDir(), name)
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../examples/"+name).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
+	return program
+}
+
+// buildExample returns a function that starts the example as a client of a gateway.
+func buildExample(t *testing.T, name string) func(rig.Client, ...string) *process {
+	program := compileExample(t, name)
 	return func(c rig.Client, args ...string) *process {
 		cmd := shellOf(c).command(args...)
 		cmd.Path, cmd.Args[0] = program, program

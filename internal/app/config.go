@@ -109,6 +109,7 @@ func (c *Config) Validate() error {
 		{"smtp-connections-per-address", func() error { return checkRange(c.SMTPConnectionsPerAddress, 1, 1<<20) }},
 		{"smtp-idle-timeout", func() error { return checkRange(c.SMTPIdleTimeout, 100*time.Millisecond, time.Hour) }},
 		{"relay", c.checkRelay},
+		{"relay", c.checkCapture},
 		{"relay-oauth-token-url", c.checkRelayOAuth},
 		{"relay-connections", func() error { return checkRange(c.RelayConnections, 1, 512) }},
 		{"relay-rate", c.checkRelayRate},

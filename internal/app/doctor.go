@@ -18,6 +18,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/accounts/domain"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/upkeep/attention"
 	"github.com/postmeter/postmeter/internal/core/upkeep/audit"
@@ -52,6 +53,7 @@ func (c *doctorCommand) Run(ctx context.Context, std *kong.Context) error {
 		defer func() { _ = database.Close() }()
 		d.checkAudit(ctx, database)
 		d.checkRestored(ctx, database)
+		d.checkMode(ctx, database)
 		d.checkContents(ctx, database)
 		d.checkOwner(ctx, database)
 		if secrets := d.checkSecrets(ctx, database); secrets != nil {
@@ -143,6 +145,10 @@ func (d *doctor) checkDomains(ctx context.Context, database *db.DB, secrets *vau
 func (d *doctor) checkRelay(ctx context.Context, database *db.DB) {
 	if d.cfg.Relay == "" {
 		d.say("warn", "relay", "there is none, so agents write only to each other; set --relay")
+		return
+	}
+	if d.cfg.captures() {
+		d.say("warn", "relay", capture.Warning)
 		return
 	}
 	if d.cfg.isDirect() {

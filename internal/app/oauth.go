@@ -35,7 +35,7 @@ func (f *MCPFlags) checkMCPOrigins() error {
 
 func (s *server) mcpConfig(budget *intake.Budget) mcp.Config {
 	public, _ := url.Parse(s.cfg.PublicURL) // the setting has been validated
-	return mcp.Config{Intake: budget, PublicURL: s.cfg.PublicURL, Origins: append([]string{grant.Origin(public)}, s.cfg.MCPOrigins...)}
+	return mcp.Config{Intake: budget, PublicURL: s.cfg.PublicURL, Captures: s.cfg.captures(), Origins: append([]string{grant.Origin(public)}, s.cfg.MCPOrigins...)}
 }
 
 // openRoutes returns the routes that take no API key. They read into the strangers' buffer.

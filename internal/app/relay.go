@@ -24,7 +24,7 @@ import (
 
 // RelayConfig is the flags that say how mail leaves.
 type RelayConfig struct {
-	Relay            string `placeholder:"URL" help:"The SMTP server through which mail leaves: smtp://user:pass@host:port or smtps://. mx:// delivers straight to each recipient's server. Without one, agents write only to each other."`
+	Relay            string `placeholder:"URL" help:"The SMTP server through which mail leaves: smtp://user:pass@host:port or smtps://. mx:// delivers straight to each recipient's server. capture:// keeps all outside mail and delivers none, for testing. Without one, agents write only to each other."`
 	RelayConnections int    `default:"8" placeholder:"N" help:"How many connections this server opens to the relay at most, or with mx:// to each domain."`
 	RelayRate        string `placeholder:"N/UNIT" help:"How many copies this server hands to the relay at most, or with mx:// to each domain, such as 14/s, 30/m or 500/h. By default no limit."`
 	ReturnPath       string `default:"signed" enum:"signed,agent" placeholder:"KIND" help:"The envelope sender: signed, which ties bounces to their message, or agent, for a relay that demands the From address."`
@@ -42,7 +42,7 @@ type RelayConfig struct {
 func (c *RelayConfig) checkRelay() (err error) {
 	if c.isDirect() {
 		_, err = parseDirect(c.Relay)
-	} else if c.Relay != "" {
+	} else if c.Relay != "" && !c.captures() {
 		c.server, err = endpoint.SMTP.Parse(c.Relay)
 	}
 	return err
@@ -92,7 +92,7 @@ func (c *RelayConfig) checkRelayOAuth() error {
 
 // relayPool returns the connections to the relay, or nil if there is none.
 func (c *Config) relayPool(database *db.DB) *relay.Pool {
-	if c.Relay == "" || c.isDirect() {
+	if c.Relay == "" || c.isDirect() || c.captures() {
 		return nil
 	}
 	config := relay.Config{Endpoint: c.server, Hostname: c.Hostname, Connections: c.RelayConnections, Dialer: &net.Dialer{Resolver: c.dns}}

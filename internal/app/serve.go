@@ -86,7 +86,7 @@ func (c *serveCommand) Run(ctx context.Context, std *kong.Context) (err error) {
 		}
 		defer func() { _ = (*port.socket).Close() }()
 	}
-	for _, prepare := range []func(context.Context) error{s.openVault, s.startContents, s.prepareACME} {
+	for _, prepare := range []func(context.Context) error{s.claimMode, s.openVault, s.startContents, s.prepareACME} {
 		if err := prepare(ctx); err != nil {
 			return err
 		}
@@ -121,6 +121,7 @@ func (c *serveCommand) Run(ctx context.Context, std *kong.Context) (err error) {
 			return err
 		}
 	}
+	s.announceCapture(std.Stdout)
 	return s.run(ctx, stop)
 }
 
@@ -161,6 +162,9 @@ func (s *server) run(ctx context.Context, stop func()) error {
 		PublicURL: s.cfg.PublicURL, SharedDomain: s.cfg.SharedDomain, OIDC: s.cfg.oidc(),
 		ClientOf: func(r *http.Request) netip.Addr { return api.ClientOf(r, s.cfg.TrustedProxies) },
 	}, web.Handler)
+	if s.cfg.captures() {
+		web.Handler = markCaptured(web.Handler)
+	}
 	if s.acme != nil {
 		web.Handler = certificate.AnswerChallenges(s.acme, web.Handler)
 	}

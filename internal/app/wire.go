@@ -40,6 +40,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/notify/feed"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
@@ -125,6 +126,8 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 		SharedDomain: cfg.SharedDomain, PlainReturnPath: cfg.ReturnPath == "agent",
 		Relay: cfg.relayPool(database), MX: cfg.mx(), Rate: cfg.rate, Tracking: cfg.tracking(),
 	}
+	c.Captured = &capture.Service{DB: database, Contents: s.contents, Scans: scans}
+	c.Accounts.Captures, c.Sends.Captures, c.Deliveries.Captures = cfg.captures(), cfg.captures(), cfg.captures()
 	c.Drafts = &draft.Service{DB: database, Ledger: books, Sends: c.Sends, Scans: scans}
 	c.Credits, c.Statements = &credit.Service{DB: database, Ledger: books}, &statement.Service{DB: database, Ledger: books}
 	c.Audits = &audit.Service{DB: database, Ledger: books}
@@ -219,5 +222,6 @@ func (s *server) prune(ctx context.Context) (more bool, err error) {
 	return background.Each(
 		s.core.Ledger.Prune, pruneKeys, s.contents.PruneStaged, s.core.Agents.PruneKeptAddresses, s.core.Changes.Prune, s.core.Drafts.Prune, s.core.Folders.Prune, s.core.Events.Prune,
 		s.core.Webhooks.Prune, s.core.Providers.Prune, s.core.Grants.Prune, s.core.Stripe.Prune, s.core.Confirmer.Prune, s.core.Mailboxes.Prune,
+		s.core.Captured.Prune,
 	)(ctx)
 }

@@ -21,7 +21,7 @@ var owned = map[string]string{
 		contents content_chunks content_attachments content_bucket staged_contents purged_objects
 		search_tail search_segments search_pages search_messages search_due search_files search_backlog`,
 	"core/inbound":  `blocked_senders claims handovers provider_tokens`,
-	"core/outbound": `sends recipients deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions`,
+	"core/outbound": `sending_mode captures sends recipients deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions`,
 	"core/mailbox":  `mailboxes mailbox_folders mailbox_entries mailbox_drafts mailbox_unfiled`,
 	"core/billing":  `statements plan_history stripe_start stripe_cursors stripe_days stripe_reports stripe_doubts`,
 	"core/notify":   `webhooks webhook_deliveries`,

@@ -28,6 +28,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/notify/feed"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
@@ -57,6 +58,7 @@ type Services struct {
 	Audits        *audit.Service
 	Blocklists    *blocklist.Service
 	Bounces       *bounce.Service
+	Captured      *capture.Service
 	Claims        *claim.Service
 	Conversations *conversation.Service
 	Credits       *credit.Service

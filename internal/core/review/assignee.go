@@ -40,7 +40,7 @@ func (s *Service) tellAssignee(ctx context.Context, memberID string) error {
 			fmt.Fprintf(&text, "Open: %s/inbox/%s/thread?id=%s\n\n", s.PublicURL, url.PathEscape(t.AgentEmail), t.ThreadID)
 		}
 		fmt.Fprintf(&text, "All that is assigned to you: %s/mine\n", s.PublicURL)
-		switch err := s.WriteToOwner(ctx, n.To, "Mail waits for your answer", text.String()); {
+		switch err := s.WriteToOwner(ctx, n.AccountID, n.To, "Mail waits for your answer", text.String()); {
 		case errors.Is(err, account.ErrNotNow):
 			return nil // it stays for the next turn
 		case errors.Is(err, account.ErrUnreachable):

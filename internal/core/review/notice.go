@@ -58,7 +58,7 @@ func (s *Service) notify(ctx context.Context, accountID string) error {
 	// An owner whose address is confirmed later is told then: see TellAgain.
 	if n.count > 0 && n.confirmed {
 		subject, text := s.compose(n)
-		switch err := s.WriteToOwner(ctx, n.owner, subject, text); {
+		switch err := s.WriteToOwner(ctx, accountID, n.owner, subject, text); {
 		case errors.Is(err, account.ErrNotNow):
 			return nil // it stays for the next turn
 		case errors.Is(err, account.ErrUnreachable):
@@ -116,9 +116,9 @@ func (s *Service) compose(n notice) (subject, body string) {
 
 // WriteToOwner mails a person links that no agent may get. The mail carries the mark by which it is
 // refused if it is forwarded to one.
-func (s *Service) WriteToOwner(ctx context.Context, to, subject, text string) error {
+func (s *Service) WriteToOwner(ctx context.Context, accountID, to, subject, text string) error {
 	messageID := id.New("notice") + "." + inbound.NoticeMark(s.Sealer) + "@" + s.Sends.SharedDomain
-	return s.Deliveries.Notify(ctx, compose.Message{
+	return s.Deliveries.Notify(ctx, accountID, compose.Message{
 		To: []address.Mailbox{{Address: to}}, Subject: subject, Text: text, MessageID: messageID, References: []string{messageID},
 		Extra: []compose.Field{{Name: "Auto-Submitted", Value: "auto-generated"}},
 	})

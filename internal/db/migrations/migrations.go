@@ -65,6 +65,8 @@ var (
 	trust3 string
 	//go:embed 0003_imap.sql
 	imap3 string
+	//go:embed 0003_capture.sql
+	capture3 string
 )
 
 // All returns every migration, oldest first.
@@ -128,6 +130,7 @@ func All() []db.Migration {
 			db.Script{Task: "add what keeps mailboxes in step", SQL: mailboxes3},
 			db.Script{Task: "add members and hand-overs", SQL: people3},
 			db.Script{Task: "add ramps, approvals, lapsing domains and the trash of accounts", SQL: trust3},
+			db.Script{Task: "add the tables for captured mail", SQL: capture3},
 			db.Script{Task: "number the trash and the drafts for mail programs", SQL: imap3},
 			db.BuildIndex("messages_by_change", `messages (agent_id, folder, change) WHERE uid > 0 AND deleted_at IS NULL`),
 		},

@@ -77,7 +77,8 @@ func ParseAddr(text string) netip.Addr {
 const healthTimeout = 3 * time.Second
 
 type healthy struct {
-	Status string `json:"status"`
+	Status       string `json:"status"`
+	CapturesMail bool   `json:"captures_mail,omitempty"`
 }
 
 func (s *server) health(w http.ResponseWriter, r *http.Request) {
@@ -87,11 +88,11 @@ func (s *server) health(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	WriteJSON(w, http.StatusOK, healthy{"ok"})
+	WriteJSON(w, http.StatusOK, healthy{"ok", s.Accounts.Captures})
 }
 
 // live is the liveness probe. It ignores the database, so that a database outage does not get the
 // servers restarted.
 func live(w http.ResponseWriter, _ *http.Request) {
-	WriteJSON(w, http.StatusOK, healthy{"ok"})
+	WriteJSON(w, http.StatusOK, healthy{Status: "ok"})
 }

@@ -82,6 +82,7 @@ func New(cfg Config) http.Handler {
 	s.routeAgents()
 	s.routeMailboxes()
 	s.routeSending()
+	s.routeCaptured()
 	s.routeDrafts()
 	s.routeMessages()
 	s.routeClaims()

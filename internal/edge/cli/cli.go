@@ -34,6 +34,7 @@ type Commands struct {
 
 	Drafts    draftsCommand    `cmd:"" help:"Write, edit and send drafts."`
 	Scheduled scheduledCommand `cmd:"" help:"List or move scheduled sends."`
+	Captured  capturedCommand  `cmd:"" help:"List or show the mail that --relay capture:// kept from leaving."`
 	Forward   forwardCommand   `cmd:"" help:"Forward a message with its attachments."`
 	RSVP      rsvpCommand      `cmd:"" name:"rsvp" help:"Answer a calendar invitation."`
 	Delete    deleteCommand    `cmd:"" help:"Put a message in the trash, which cancels a send, or delete it for good."`

@@ -55,10 +55,15 @@ func writeRaw(ctx context.Context, s *session, request client.Request) error {
 	if err != nil {
 		return err
 	}
+	return writeBytes(s, raw)
+}
+
+// writeBytes writes a message unchanged, except to a terminal, which it could steer.
+func writeBytes(s *session, raw []byte) error {
 	if isTerminal(s.out) {
 		raw = []byte(plainText(string(raw)))
 	}
-	_, err = s.out.Write(raw)
+	_, err := s.out.Write(raw)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 )
 
 type whoamiCommand struct{ keyFlags }
@@ -12,6 +13,7 @@ func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
 	return show(ctx, s, get("v1", "account"), func(p *sheet, o account.Overview) {
 		p.field("Account", o.User.ID)
 		drawOwner(p, o)
+		p.field("Warning", when(o.CapturesMail, capture.Warning))
 		p.field("Plan", o.PlanCode)
 		p.field("Month resets", formatTime(&o.MonthResetsAt))
 		p.field("Credits", when(o.Credits > 0, number(o.Credits)))

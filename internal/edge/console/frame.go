@@ -24,6 +24,7 @@ type pageData struct {
 	Content template.HTML
 
 	waiting      waiting
+	captures     bool
 	problemShown bool
 	nonce        string
 	stored       *storedFields

@@ -66,13 +66,18 @@ func (f *pageData) sections() []navLink {
 		}
 	default:
 	}
-	return []navLink{
+	mail := []navLink{
 		{Path: "/", Label: "Overview", Icon: "gauge"},
 		{Group: "Mail", Path: "/inbox", Label: "Inboxes", Icon: "inbox"},
 		mine,
 		{Path: "/unassigned", Label: "Unassigned", Icon: "people", Count: int64(f.waiting.threads.Unassigned)},
 		review,
 		{Path: "/scheduled", Label: "Scheduled", Icon: "clock"},
+	}
+	if f.captures {
+		mail = append(mail, navLink{Path: "/captured", Label: "Captured", Icon: "mail"})
+	}
+	return append(mail, []navLink{
 		{Group: "Addresses", Path: "/agents", Label: "Agents", Icon: "agent"},
 		{Path: "/mailboxes", Label: "Mailboxes", Icon: "mail"},
 		{Path: "/domains", Label: "Domains", Icon: "globe"},
@@ -86,7 +91,7 @@ func (f *pageData) sections() []navLink {
 		{Path: "/billing", Label: "Billing", Icon: "receipt"},
 		{Path: "/history", Label: "History", Icon: "history"},
 		{Path: "/account", Label: "Owner", Icon: "person"},
-	}
+	}...)
 }
 
 // Member returns the address of the member who is signed in, or "" for a key.

@@ -20,7 +20,8 @@ func parseTemplates() *template.Template {
 
 func (s *server) newPage(v *visit, shown screen) *pageData {
 	return &pageData{
-		screen: shown, visit: v, Role: roleOf(v.session), stored: &storedFields{byForm: map[string]url.Values{}, current: url.Values{}},
+		screen: shown, visit: v, Role: roleOf(v.session), captures: s.Accounts.Captures,
+		stored:   &storedFields{byForm: map[string]url.Values{}, current: url.Values{}},
 		concerns: sync.OnceValues(func() (attention.Concerns, error) { return s.findConcerns(v) }),
 	}
 }

@@ -77,6 +77,7 @@ func New(cfg Config, next http.Handler) http.Handler {
 	s.routeMembers()
 	s.routeMessages()
 	s.routeCompose()
+	s.routeCaptured()
 	s.routeDrafts()
 	s.routeReviews()
 	s.routeTemplates()

@@ -29,6 +29,8 @@ type Config struct {
 	PublicURL string
 	// Origins are those whose pages may call the endpoint from a browser.
 	Origins []string
+	// Captures is true if the server captures mail in place of sending it.
+	Captures bool
 }
 
 type endpoint struct {
@@ -36,6 +38,7 @@ type endpoint struct {
 	intake    *intake.Budget
 	publicURL string
 	origins   []string
+	captures  bool
 
 	mu    sync.Mutex
 	built http.Handler
@@ -43,7 +46,7 @@ type endpoint struct {
 
 // Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to rest, the API.
 func (cfg Config) Mount(rest http.Handler) http.Handler {
-	return &endpoint{rest: rest, intake: cfg.Intake, publicURL: cfg.PublicURL, origins: cfg.Origins}
+	return &endpoint{rest: rest, intake: cfg.Intake, publicURL: cfg.PublicURL, origins: cfg.Origins, captures: cfg.Captures}
 }
 
 // transport builds the MCP handler at its first use, because the tools take megabytes that many
@@ -52,19 +55,19 @@ func (e *endpoint) transport(ctx context.Context) (_ http.Handler, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.built == nil {
-		e.built, err = newTransport(ctx, e.rest)
+		e.built, err = newTransport(ctx, e.rest, e.captures)
 	}
 	return e.built, err
 }
 
-func newTransport(ctx context.Context, rest http.Handler) (http.Handler, error) {
+func newTransport(ctx context.Context, rest http.Handler, captures bool) (http.Handler, error) {
 	doc, err := fetchDocument(ctx, client.InProcess(rest, ""))
 	if err != nil {
 		return nil, err
 	}
 	servers := map[access.Scope]*sdk.Server{}
 	for _, scope := range []access.Scope{access.ScopeAgent, access.ScopeAccount} {
-		if servers[scope], err = newServer(doc, scope); err != nil {
+		if servers[scope], err = newServer(doc, scope, captures); err != nil {
 			return nil, err
 		}
 	}

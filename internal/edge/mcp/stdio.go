@@ -29,7 +29,7 @@ func ServeStdio(ctx context.Context, api *client.Client, in io.Reader, out io.Wr
 	if err != nil {
 		return err
 	}
-	server, err := newServer(doc, who.scope)
+	server, err := newServer(doc, who.scope, who.captures)
 	if err != nil {
 		warn(fmt.Errorf("the server, version %s, cannot offer every tool: %w", doc.Info.Version, err))
 	}

@@ -70,6 +70,8 @@ func (t *outgoing) accept(ctx context.Context, message io.Reader) reply {
 		return t.refusal(err)
 	case result.Held():
 		return reply{250, "2.0.0 OK: held for review as " + result.MessageID}
+	case result.Captured:
+		return reply{250, "2.0.0 OK: captured, not delivered, as " + result.MessageID}
 	default:
 		return reply{250, "2.0.0 OK: queued as " + result.MessageID}
 	}

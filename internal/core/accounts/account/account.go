@@ -28,6 +28,8 @@ type Service struct {
 	Vault  *vault.Vault
 	// HasRelay is true if the server can write to owners.
 	HasRelay bool
+	// Captures is true if mail to the outside is captured, and never delivered.
+	Captures bool
 	Later    Later
 }
 

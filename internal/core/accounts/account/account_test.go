@@ -38,7 +38,7 @@ func TestTheLastKeySlotIsTakenOnceAndFreedByRevoking(t *testing.T) {
 func TestOnlyTheLinkOfThePresentAddressConfirmsIt(t *testing.T) {
 	coretest.Each(t, func(t *testing.T, w *coretest.World) {
 		tokens := map[string]string{}
-		confirmer := &account.Confirmer{Service: w.Accounts, Sealer: w.Sealer, Write: func(_ context.Context, to, _, text string) error {
+		confirmer := &account.Confirmer{Service: w.Accounts, Sealer: w.Sealer, Write: func(_ context.Context, _, to, _, text string) error {
 			_, link, _ := strings.Cut(text, "?t=")
 			tokens[to] = strings.Fields(link)[0]
 			return nil

@@ -27,8 +27,8 @@ const (
 // that the account wrote, because it may be a stranger's.
 type Confirmer struct {
 	*Service
-	// Write mails a person. It fails with ErrNotNow or ErrUnreachable.
-	Write     func(ctx context.Context, to, subject, text string) error
+	// Write mails one of an account's people. It fails with ErrNotNow or ErrUnreachable.
+	Write     func(ctx context.Context, accountID, to, subject, text string) error
 	Log       *slog.Logger
 	Sealer    *seal.Sealer
 	PublicURL string

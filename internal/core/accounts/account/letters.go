@@ -15,7 +15,7 @@ func (c *Confirmer) MailLetter(ctx context.Context) (more bool, err error) {
 	}
 	l := due[0]
 	if l.To != "" {
-		err = c.Write(ctx, l.To, l.Subject, l.Body)
+		err = c.Write(ctx, l.AccountID, l.To, l.Subject, l.Body)
 	}
 	switch {
 	case errors.Is(err, ErrNotNow) && !l.IsLastTry:

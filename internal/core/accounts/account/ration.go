@@ -53,7 +53,7 @@ func (c *Confirmer) TakeTurn(ctx context.Context, tx *ledger.Tx, r Ration, accou
 
 // Send makes the attempt, and reports whether no other is needed. One that the relay puts off does not count.
 func (c *Confirmer) Send(ctx context.Context, turn Turn, subject, text string) (isOver bool, err error) {
-	switch err := c.Write(ctx, turn.to, subject, text); {
+	switch err := c.Write(ctx, turn.accountID, turn.to, subject, text); {
 	case errors.Is(err, ErrNotNow):
 		return false, c.DB.Exec(ctx, `DELETE FROM confirmations WHERE id = $1`, turn.id)
 	case errors.Is(err, ErrUnreachable):

@@ -32,6 +32,8 @@ type Overview struct {
 	SendingAccess *SendingAccess     `json:"sending_access,omitempty" doc:"Set if the plan needs the operator's approval for mail to the outside."`
 	OutboundScan  screen.Sensitivity `json:"outbound_scan,omitempty" enum:"low,medium,high" doc:"Set if the plan has outgoing mail screened at least this strictly."`
 
+	CapturesMail bool `json:"captures_mail,omitempty" doc:"Set on a test server, where mail to the outside is captured and never delivered."`
+
 	NotCovered    string `json:"not_covered,omitempty" doc:"Which mail of a connected mailbox is not here, in words for a model."`
 	NoticeProblem string `json:"notice_problem,omitempty" doc:"Why no notice of held mail can reach the owner's address, if none can. Agent keys are not told."`
 
@@ -91,7 +93,7 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller) (Overview,
 		User: User{account.ID, account.Email, account.EmailConfirmed}, Scope: caller.Scope(), AgentEmail: caller.AgentEmail,
 		PlanCode: account.Plan, UpgradeURL: account.upgradeURL, NoticeProblem: noticeProblem, Credits: credits, MonthResetsAt: used.MonthResetsAt,
 		Permission: caller.Permission(), Status: account.Status, Suspension: account.Suspension, InForce: limits, Standing: used,
-		DailyLimit: used.DailyLimit, SendingAccess: account.sendingAccess(), OutboundScan: scan,
+		DailyLimit: used.DailyLimit, SendingAccess: account.sendingAccess(), OutboundScan: scan, CapturesMail: s.Captures,
 		Limits: Caps{
 			MaxAgents: limits.MaxAgents.OrUnlimited(), MaxDomains: limits.MaxDomains.OrUnlimited(),
 			MaxMessagesMonth: limits.MaxMessagesMonth.OrUnlimited(), MaxStorageBytes: limits.MaxStorageBytes.OrUnlimited(),

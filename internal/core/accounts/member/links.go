@@ -142,17 +142,18 @@ func (s *Service) ReserveNotice(ctx context.Context, memberID string, pause time
 	err = s.DB.Write(ctx, func(tx *db.Tx) error {
 		n = Notice{}
 		tx.Signal(LinksTopic)
-		return tx.Query(ctx, func(row db.Row) error { return row.Scan(&n.To, &n.IsInvited, &n.At) },
+		return tx.Query(ctx, func(row db.Row) error { return row.Scan(&n.AccountID, &n.To, &n.IsInvited, &n.At) },
 			`UPDATE members SET notice_at = (SELECT now FROM clock) + $2,
 				link_asked_at = CASE WHEN link_due_at IS NULL THEN (SELECT now FROM clock) ELSE link_asked_at END,
 				link_due_at = COALESCE(link_due_at, CASE WHEN joined_at IS NULL THEN (SELECT now FROM clock) END)
-			WHERE id = $1 AND `+MayBeTold+` RETURNING email, joined_at IS NULL, (SELECT now FROM clock)`, memberID, pause)
+			WHERE id = $1 AND `+MayBeTold+` RETURNING account_id, email, joined_at IS NULL, (SELECT now FROM clock)`, memberID, pause)
 	})
 	return n, err
 }
 
 // Notice is a member's turn to be told something.
 type Notice struct {
+	AccountID string
 	// To is empty if they may not be told now.
 	To string
 	// IsInvited is true if they have not joined, and so are invited again instead.

@@ -55,6 +55,8 @@ type Service struct {
 	// PlainReturnPath sends from the agent's own address, which leaves bounces untracked.
 	PlainReturnPath bool
 
+	// Captures is set with --relay capture://. The server then has no way out, not even through a mailbox.
+	Captures bool
 	// At most one of Relay and MX is set. With neither, mail cannot leave.
 	Relay *relay.Pool
 	MX    *relay.MX
@@ -86,8 +88,11 @@ func (s *Service) Work(ctx context.Context) {
 	w.loop("make retries ready", "", queue.ReadyRetries)
 	w.loop("make resumed mail ready", queue.ResumedTopic, queue.ReadyResumed)
 	w.loops.Go(func() { w.dispatch(newLocalTransport(s), 0) })
-	w.startFamily(&family{kind: queue.Mailbox, open: s.openMailboxes, maxRunning: math.MaxInt, idle: mailboxIdle})
-	w.startOutside()
+	w.loops.Go(func() { w.dispatch(newCaptureTransport(s), 0) })
+	if !s.Captures {
+		w.startFamily(&family{kind: queue.Mailbox, open: s.openMailboxes, maxRunning: math.MaxInt, idle: mailboxIdle})
+		w.startOutside()
+	}
 
 	<-ctx.Done()
 	defer time.AfterFunc(attemptGrace, cutOffAttempts).Stop()

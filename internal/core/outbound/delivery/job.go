@@ -68,6 +68,8 @@ type result struct {
 	// localCopy is set for a recipient on this server. It has not been stored yet: the settlement
 	// does that, in the transaction that charges for it.
 	localCopy *inbound.Copy
+	// captured is set if the copy was accepted for capture. The settlement stores that too.
+	captured *capturedCopy
 }
 
 // withdrawn hands a delivery back for another worker, or for a later turn.

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/store/message"
+	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/address"
 	"github.com/postmeter/postmeter/internal/mail/compose"
 	"github.com/postmeter/postmeter/internal/mail/diagnosis"
@@ -15,11 +17,11 @@ import (
 
 const notifyTimeout = 30 * time.Second
 
-// Notify sends the server's own message to one person, at no cost to any account. It never goes to
-// an agent, who could use what is in it.
-func (s *Service) Notify(ctx context.Context, mail compose.Message) error {
+// Notify sends the server's own message to one of an account's people, at no cost to the account. It never
+// goes to an agent, who could use what is in it.
+func (s *Service) Notify(ctx context.Context, accountID string, mail compose.Message) error {
 	to := mail.To[0].Address
-	switch why, err := account.WhyUnreachable(ctx, s.Agents, s.Relay != nil || s.MX != nil, to); {
+	switch why, err := account.WhyUnreachable(ctx, s.Agents, s.Relay != nil || s.MX != nil || s.Captures, to); {
 	case err != nil:
 		return err
 	case why != "":
@@ -29,6 +31,12 @@ func (s *Service) Notify(ctx context.Context, mail compose.Message) error {
 	raw, err := s.Domains.SignAsServer(ctx, mail.Bytes())
 	if err != nil {
 		return err
+	}
+	if s.Captures {
+		return s.DB.Write(ctx, func(tx *db.Tx) error {
+			capture.Add(tx, accountID, capture.CapturedCopy{EnvelopeFrom: mail.From.Address, Recipient: to, Subject: mail.Subject}, raw)
+			return nil
+		})
 	}
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()

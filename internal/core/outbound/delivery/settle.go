@@ -11,6 +11,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
 	"github.com/postmeter/postmeter/internal/core/store/conversation"
@@ -82,6 +83,11 @@ func (s *settlement) apply(ctx context.Context, tx *ledger.Tx) error {
 		if s.result.fileInSent && !m.Send.Left() {
 			s.mailboxes.FileInSent(tx.Tx, m)
 		}
+		if c := s.result.captured; c != nil {
+			capture.Add(tx.Tx, m.AccountID, capture.CapturedCopy{
+				MessageID: m.ID, AgentEmail: m.AgentEmail, EnvelopeFrom: c.envelopeFrom, Recipient: j.Recipient, Subject: m.Subject,
+			}, c.head)
+		}
 		conversation.RecordAlias(tx.Tx, m, s.result.detail)
 		endSent(tx, m, j.Delivery, s.result.detail)
 		tx.Book.CountSend(m.Send.Recipients[j.RecipientIndex()].Copy(j.AccountID))
@@ -151,9 +157,11 @@ func deadline(tx *ledger.Tx, d *queue.Delivery) time.Time {
 // backoff doubles from two seconds up to maxBackoff.
 func backoff(attempts int) time.Duration { return min(time.Second<<min(attempts, 20), maxBackoff) }
 
-// inDoubt reports whether a lapsed lease leaves open that the copy left. A local copy cannot have,
+// inDoubt reports whether a lapsed lease leaves open that the copy left. A local or captured copy cannot have,
 // since storing it would have ended the delivery.
-func inDoubt(d *queue.Delivery) bool { return d.InDoubt && d.Transport != queue.Local }
+func inDoubt(d *queue.Delivery) bool {
+	return d.InDoubt && d.Transport != queue.Local && d.Transport != queue.Capture
+}
 
 // endSent ends a delivery whose copy was taken. As after endFailed, the caller settles the send.
 func endSent(tx *ledger.Tx, m *message.Message, d *queue.Delivery, detail string) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -30,6 +31,8 @@ const (
 	Mailbox Transport = "mailbox"
 	// MX is a kind too. Without a relay, each domain that mail goes to has one, under its name.
 	MX Transport = "mx"
+	// Capture takes the place of all but Local for what a server with --relay capture:// accepts.
+	Capture Transport = message.CaptureTransport
 )
 
 // For returns the transport of this kind that has a key.

@@ -46,6 +46,8 @@ type Service struct {
 	Connected func(ctx context.Context, agentIDs ...string) ([]string, error)
 	// HasRelay is false if mail cannot leave this server.
 	HasRelay bool
+	// Captures is true if what would leave is to be captured instead.
+	Captures bool
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}
 }

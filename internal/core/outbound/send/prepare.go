@@ -110,7 +110,12 @@ func (s *Service) prepare(ctx context.Context, sender agent.Agent, m message.Mes
 	if err != nil {
 		return nil, err
 	}
+	// A send that was held for capture is still captured if a live server lets it go.
+	captures := s.Captures || m.Send.Captured()
 	for i := range recipients {
+		if captures && recipients[i].Transport != string(queue.Local) {
+			recipients[i].Transport = string(queue.Capture)
+		}
 		recipients[i].Outside = !d.directory.IsOwn(sender.AccountID, recipients[i].Address)
 	}
 	m.Subject, m.HeaderFrom, m.SizeBytes = d.Subject, d.From.Address, int64(len(c.Raw))

@@ -2,6 +2,7 @@ package send
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/background"
@@ -22,7 +23,8 @@ const (
 type SendResult struct { //nolint:revive // it is the name of a schema in the API
 	Status            string                    `json:"status" doc:"accepted, scheduled or pending_review (202); sent, failed or review_approved (200)"`
 	MessageID         string                    `json:"message_id"`
-	Note              string                    `json:"note,omitempty" doc:"Says in words that a scheduled or held message has not been sent."`
+	Note              string                    `json:"note,omitempty" doc:"Says in words that a scheduled, held or captured message has not been sent."`
+	Captured          bool                      `json:"captured,omitempty" doc:"Set if its copies for the outside are captured by --relay capture://, and never delivered."`
 	Method            string                    `json:"method,omitempty" doc:"smtp, or loopback for a self-send"`
 	SentAs            string                    `json:"sent_as,omitempty"`
 	Edited            bool                      `json:"edited,omitempty"`
@@ -55,6 +57,9 @@ func ResultOf(m *message.Message) SendResult {
 		if m.Send.Left() {
 			r.Status, r.SentAs = string(message.Sent), message.SentAs
 		}
+	}
+	if r.Captured = m.Send.Captured(); r.Captured {
+		r.Note = strings.TrimSpace(r.Note + " Its copies for the outside are captured for testing, and never delivered.")
 	}
 	return r
 }

@@ -58,7 +58,7 @@ type Send struct {
 
 // These are SQL for the Send of a row of messages: as lists need it, as Lock does, and whole.
 var (
-	listedSend = sendWith(recipientsWith("address", "status", "detail"), inQueue("leased", `lease IS NOT NULL`), isWithheld)
+	listedSend = sendWith(recipientsWith("address", "status", "detail", "transport"), inQueue("leased", `lease IS NOT NULL`), isWithheld)
 	lockedSend = sendWith(storedSend...)
 	wholeSend  = sendWith(append(storedSend, inQueue("leased", `lease IS NOT NULL`), isWithheld)...)
 
@@ -127,6 +127,11 @@ type Recipient struct {
 // Pending reports whether the recipient still waits for the message.
 func (r Recipient) Pending() bool { return r.Status == Accepted }
 
+// CaptureTransport is the Transport of a recipient whose copy is captured in place of being sent.
+const CaptureTransport = "capture"
+
+func (r Recipient) captured() bool { return r.Transport == CaptureTransport }
+
 // Copy returns what the ledger needs to know of the recipient's copy.
 func (r Recipient) Copy(accountID string) ledger.Copy {
 	return ledger.Copy{AccountID: accountID, Outside: r.Outside}
@@ -150,6 +155,9 @@ func (s Send) Worst() (worst Recipient) {
 
 // Left reports whether the send has gone to any of its recipients.
 func (s Send) Left() bool { return slices.ContainsFunc(s.Recipients, Recipient.WasSent) }
+
+// Captured reports whether the send's copies for the outside are captured.
+func (s Send) Captured() bool { return slices.ContainsFunc(s.Recipients, Recipient.captured) }
 
 // IsWithheld reports whether the send waits for the operator after a restore.
 func (s Send) IsWithheld() bool { return s.Withheld || s.Paused == ledger.ByRestore }

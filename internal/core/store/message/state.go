@@ -26,6 +26,7 @@ const (
 	IsDelayed    State = "delayed"
 	WasCancelled State = "cancelled"
 	WasSent      State = "sent"
+	WasCaptured  State = "captured"
 	WasDelivered State = "delivered"
 	PartlyFailed State = "partly failed"
 	HasFailed    State = "failed"
@@ -62,6 +63,7 @@ var stateMeanings = map[State]struct {
 	IsDelayed:    {Doubtful, "It has not arrived yet, and is being tried again."},
 	WasCancelled: {"", "It was cancelled, and was not sent."},
 	WasSent:      {Good, "It was sent."},
+	WasCaptured:  {UnderWay, "It was captured for testing, and was not delivered."},
 	WasDelivered: {Good, "It was delivered."},
 	PartlyFailed: {Bad, "It reached only some of its recipients."},
 	HasFailed:    {Bad, "It could not be sent."},
@@ -107,6 +109,9 @@ func (s Send) state() State {
 	if reached && (status.Shown() == Failed || status == Bounced) {
 		return PartlyFailed
 	}
+	if status == Sent && s.Captured() {
+		return WasCaptured
+	}
 	return stateOf(status, detail)
 }
 
@@ -127,6 +132,8 @@ func (r RecipientStatus) State(whole State) State {
 	switch {
 	case r.cancelled, r.Status == Failed && whole == WasCancelled:
 		return WasCancelled
+	case r.Status == Sent && r.Captured:
+		return WasCaptured
 	case r.Status == Accepted && slices.Contains([]State{IsScheduled, AwaitsLimit, AwaitsThread, IsWithheld, WasCancelled}, whole):
 		return whole
 	}

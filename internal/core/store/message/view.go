@@ -85,6 +85,7 @@ type RecipientStatus struct {
 	Address   string `json:"address"`
 	Status    Status `json:"status"`
 	Detail    string `json:"detail,omitempty"`
+	Captured  bool   `json:"captured,omitempty" doc:"Set if its copy is captured by --relay capture://, and never delivered."`
 	cancelled bool
 }
 
@@ -155,7 +156,7 @@ func (m *Message) RecipientStatuses() []RecipientStatus {
 	}
 	var statuses []RecipientStatus
 	for _, r := range m.Send.Recipients {
-		statuses = append(statuses, RecipientStatus{r.Address, r.Status.Shown(), m.Send.detailOf(r), r.Status == Cancelled})
+		statuses = append(statuses, RecipientStatus{r.Address, r.Status.Shown(), m.Send.detailOf(r), r.captured(), r.Status == Cancelled})
 	}
 	return statuses
 }

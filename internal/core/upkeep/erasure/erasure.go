@@ -21,6 +21,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/db"
@@ -137,6 +138,7 @@ func (j *job) run(ctx context.Context, agents []agent.Agent) error {
 	err = j.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) (err error) {
 		tx.Load(func(row db.Row) error { return row.Scan(&j.result.Suppressions) },
 			`SELECT COUNT(*) FROM suppressions WHERE account_id = $1 AND address = $2`, accountID, j.key)
+		capture.ForgetOwnMail(tx.Tx, accountID)
 		j.result.BlockedSenders, err = blocklist.Erase(ctx, tx, accountID, j.key)
 		change.Record(tx.Tx, tx.Now, change.Entry{By: j.owner.Actor(), Action: change.AddressErased, AccountID: accountID, Subject: j.result.Replacement, After: j.result})
 		return err

@@ -1,0 +1,214 @@
+package test
+
+import (
+	"encoding/base64"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/postmeter/postmeter/internal/edge/intake"
+	"github.com/postmeter/postmeter/test/rig"
+)
+
+var (
+	captureFlags = []string{"--relay", "capture://"}
+	capturing    = rig.Options{NoRelay: true, Flags: slices.Concat(captureFlags, withSubmission.Flags)}
+)
+
+func rawOf(r Response) string {
+	raw, _ := base64.StdEncoding.DecodeString(r.Str("raw_message")) // What does not decode then fails to match.
+	return string(raw)
+}
+
+// awaitCaptured returns the one copy that a query finds, and its bytes.
+func awaitCaptured(c rig.Client, query string) (whole Response, raw string) {
+	c.G.T.Helper()
+	rig.Eventually(c.G.T, "a copy is captured: "+query, func() bool { return c.Get("/v1/captured?"+query).Want(200).Len("items") > 0 })
+	whole = c.Get("/v1/captured/" + c.Get("/v1/captured?"+query).Items(1).Str("items.0.id")).Want(200)
+	return whole, rawOf(whole)
+}
+
+func TestACapturingServerKeepsAllMailAndSaysSo(t *testing.T) {
+	each(t, capturing, func(t *testing.T, g *Gateway) {
+		for _, check := range []func(*testing.T, *Gateway){checkCapturedSends, checkCapturedMailbox, checkCapturedNotices, checkCaptureIsAnnounced} {
+			check(t, g)
+		}
+	})
+}
+
+func checkCapturedSends(t *testing.T, g *Gateway) {
+	account := g.NewAccount(J{"max_messages_day": 5})
+	agent, sibling := account.NewAgent().WithOwnKey(), account.NewAgent().WithOwnKey()
+	body := rig.Plus(rig.Note("Ann@outside.test", sibling.Email), J{"bcc": []string{"hidden@outside.test"}})
+	id := agent.Post(agent.Path+"/messages?wait=sent", body).Is("captured", true).Has("note", "never delivered").Str("message_id")
+	sent := agent.Await(id, "state", "captured").Is("recipients.*.captured", []any{true, nil, true}).Has("recipients.0.detail", "not delivered")
+	sibling.AwaitInbox(1)
+	account.Get("/v1/events?type=email.sent").Items(1).Is("items.0.data.recipients.0.captured", true)
+	agent.List("direction=outbound").Is("items.0.state", "captured")
+
+	forAnn, raw := awaitCaptured(agent.Client, "to=ann@OUTSIDE.test")
+	forAnn.Is("message_id", id).Is("recipient", "Ann@outside.test").Is("text", "Some text.").Has("envelope_from", "@"+rig.Shared)
+	wantEqual(t, "the bytes", raw, rawOf(sent))
+	wantLacks(t, raw, "hidden@")
+	first := agent.Get("/v1/captured?limit=1&message_id=" + id).Items(1)
+	agent.Get("/v1/captured?limit=1&message_id="+id+"&cursor="+first.Str("next_cursor")).Items(1).Is("next_cursor", nil)
+	agent.Get("/v1/captured?to=ann").Refused(400, "invalid_filter")
+	account.Get("/v1/captured?agent_email=" + sibling.Email).Items(0)
+	for _, other := range []rig.Client{sibling.Client, g.NewAccount(nil).Client} {
+		other.Get("/v1/captured").Items(0)
+		other.Get("/v1/captured/" + forAnn.Str("id")).Want(404)
+	}
+
+	agent.Post(agent.MessagePath(id)+"/forward", J{"to": []string{"bob@outside.test"}, "text": "See below."}).Want(202).Is("captured", true)
+	awaitCaptured(agent.Client, "to=bob@outside.test")
+	wantPrefix(t, agent.Submitter().Submit(agent.Email, written(agent.Email, "one"), outsider), "250 2.0.0 OK: captured")
+	submitted, _ := awaitCaptured(agent.Client, "to="+outsider)
+	agent.Send(rig.Note()).OverCap("messages_day", 5, 5)
+	wantEqual(t, "billed units", account.Billed(), 5)
+
+	sh := shellOf(agent.Client)
+	wantContains(t, sh.ok("captured"), forAnn.Str("id"), "bob@outside.test")
+	wantEqual(t, "the saved copy", sh.ok("captured", "show", forAnn.Str("id"), "--raw"), raw)
+	console, page := signInToConsole(g, account.Key), "/captured/"+forAnn.Str("id")
+	console.get("/captured").want(200, page, "hidden@outside.test")
+	console.get(page).want(200, "Some text.")
+	console.get(page+"/raw").want(200, "Subject: A note")
+
+	agent.Delete(agent.MessagePath(submitted.Str("message_id"))).Want(200)
+	account.Delete(agent.MessagePath(submitted.Str("message_id")) + "?permanent=true&confirm=DELETE").Want(200)
+	account.Get("/v1/captured").Items(3)
+	account.Post("/v1/account/erasures", J{"address": "ann@outside.test"}).Want(200)
+	wantEqual(t, "copies that are left", g.Count(`SELECT COUNT(*) FROM captures`), 0)
+}
+
+func checkCapturedMailbox(t *testing.T, g *Gateway) {
+	agent, standIn := connectStandIn(g, nil, nil)
+	agent.Await(agent.Queue(rig.Note()), "state", "captured")
+	whole, _ := awaitCaptured(agent.Client, "")
+	whole.Is("envelope_from", agent.Email)
+	standIn.SMTP.Await(0)
+	// A session files what has been sent before it is done with the next mail.
+	for _, subjects := range [][]string{{"First"}, {"First", "Second"}} {
+		standIn.Put(rig.Letter(subjects[len(subjects)-1], 0))
+		awaitSubjects(agent, subjects...)
+	}
+	wantEqual(t, "mail to be filed in Sent", g.Count(`SELECT COUNT(*) FROM mailbox_unfiled`), 0)
+	wantEqual(t, "mail in the mailbox", g.Count(`SELECT COUNT(*) FROM mailbox_entries`), 2)
+}
+
+func checkCapturedNotices(t *testing.T, g *Gateway) {
+	agent := g.NewAgent(nil)
+	owner := agent.Account
+	agent.Protect(nil, J{"policy": "allowlist", "action": "review"}, J{"suppress_notifications": false})
+	agent.Send(rig.Note()).Want(202).Is("status", "pending_review").Is("captured", true)
+	notice, _ := awaitCaptured(owner.Client, "to="+ownerOf(owner))
+	notice.Is("message_id", nil).Has("text", "Approve: ")
+	owner.Post("/v1/members", J{"email": "colleague@outside.test", "role": "admin"}).Want(201)
+	invitation, _ := awaitCaptured(owner.Client, "to=colleague@outside.test")
+	invitation.Has("subject", "invited")
+
+	// The links in them would give these more than they have.
+	reader := g.As(owner.Post("/v1/account/api-keys", J{"permission": "read"}).Want(201).Str("key"))
+	for _, lesser := range []rig.Client{agent.WithOwnKey().Client, reader, owner.With(intake.ModelHeader, "1")} {
+		lesser.Get("/v1/captured").Items(0)
+		lesser.Get("/v1/captured/" + notice.Str("id")).Want(404)
+	}
+	owner.Post("/v1/account/erasures", J{"address": "reader@outside.test"}).Want(200)
+	owner.Get("/v1/captured").Items(0)
+
+	owner.Patch("/v1/account", J{"email": "new@customer.test"}).Want(200)
+	awaitCaptured(owner.Client, "to=new@customer.test")
+	g.Advance(day + time.Hour)
+	rig.Eventually(t, "old notices are gone", func() bool { return owner.Get("/v1/captured").Len("items") == 0 })
+}
+
+func checkCaptureIsAnnounced(t *testing.T, g *Gateway) {
+	const warning = "captured, and is never delivered"
+	agent, server := g.NewAgent(nil), g.Servers[0]
+	wantContains(t, server.Stdout(), warning)
+	wantContains(t, server.Log(), warning)
+	agent.Get("/v1/account").Is("captures_mail", true)
+	wantEqual(t, "the header", agent.Get("/api/health").Is("captures_mail", true).Header.Get("X-Captures-Mail"), "true")
+	newConsoleUser(g).get("/sign-in").want(200, warning)
+	signInToConsole(g, agent.Key).get("/agents").want(200, warning, `href="/captured"`)
+	wantContains(t, shellOf(agent.Client).ok("whoami"), warning)
+	wantContains(t, operate(t, 0, server.Env, slices.Concat([]string{"doctor"}, server.Flags)...), "warn  relay", warning)
+	for _, open := range []func(rig.Client) toolbox{overHTTP, overStdio} {
+		wantContains(t, open(agent.Client).session.InitializeResult().Instructions, warning)
+	}
+}
+
+func TestALiveDatabaseIsNeverCapturedIn(t *testing.T) {
+	each(t, rig.Options{Servers: 1}, func(t *testing.T, g *Gateway) {
+		agent, server := g.NewAgent(nil), g.Servers[0]
+		agent.Get("/v1/account").Is("captures_mail", nil)
+		agent.Send(inAnHour(g)).Want(202).Is("captured", nil)
+		if !g.Postgres {
+			server.Stop()
+		}
+		mistaken := slices.Concat(server.Flags, captureFlags)
+		wantContains(t, refusesToStart(t, server.Env, mistaken...), "may send real mail", "a new --data")
+		wantContains(t, operate(t, 1, server.Env, slices.Concat([]string{"doctor"}, mistaken)...), "FAIL  relay")
+		if !g.Postgres {
+			server.Start()
+		}
+		g.Advance(2 * time.Hour)
+		g.Relay.Await(1)
+	})
+}
+
+func TestMailThatWasAcceptedForCaptureNeverLeaves(t *testing.T) {
+	each(t, rig.Options{Servers: 1, Flags: slices.Concat(withMailboxes.Flags, captureFlags)}, func(t *testing.T, g *Gateway) {
+		server := g.Servers[0]
+		live := server.Flags[:len(server.Flags)-len(captureFlags)]
+		if g.Postgres {
+			wantContains(t, refusesToStart(t, server.Env, live...), "is for capturing mail")
+			return
+		}
+		agent, gated := g.NewAgent(nil), g.NewAgent(nil)
+		gated.HoldEverything(nil)
+		scheduled, held := agent.Queue(inAnHour(g)), gated.Queue(rig.Note())
+		connected, _ := connectStandIn(g, nil, nil)
+		server.Stop()
+		wantContains(t, refusesToStart(t, server.Env, live...), "mailboxes would begin to send")
+		server.Start()
+		connected.Delete(mailboxPath(connected)).Want(200)
+		server.Stop()
+		server.Flags = live
+		server.Start()
+		g.Advance(2 * time.Hour)
+		approve(gated, held, J{"subject": "Edited"}).Is("captured", true)
+		agent.Await(scheduled, "state", "captured")
+		gated.Await(held, "state", "captured")
+		agent.Queue(rig.Note("real@outside.test"))
+		g.Relay.AwaitCopies("real@outside.test")
+	})
+}
+
+func TestCaptureRefusesWhatItCannotHonour(t *testing.T) {
+	t.Parallel()
+	wantContains(t, refusesToStart(t, nil, "--relay", "capture://mail.example.test"), "takes no host")
+	output := refusesToStart(t, nil, "--relay", "capture://", "--stripe-key", "sk_live_hunter2", "--stripe-meter", "emails", "--stripe-url", "http://127.0.0.1:1")
+	wantContains(t, output, "mail that never left")
+	wantLacks(t, output, "hunter2")
+}
+
+func TestExampleCaptureTestsAnAgent(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("curl"); err != nil {
+		rig.Missing(t, "curl")
+	}
+	bin := t.TempDir()
+	self, err := os.Executable()
+	rig.Check(t, err)
+	rig.Check(t, os.Symlink(self, filepath.Join(bin, "postmeter")))
+	script := exec.Command("../examples/capture/test.sh", compileExample(t, "autoresponder"))
+	script.Env = append(rig.Command().Env, "PATH="+bin+":"+os.Getenv("PATH"), "POSTMETER_DNS="+rig.NewDNS(t).Addr)
+	if output, err := script.CombinedOutput(); err != nil || !strings.HasSuffix(string(output), "PASS\n") {
+		t.Fatalf("%v: %s", err, output)
+	}
+}
