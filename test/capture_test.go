@@ -34,7 +34,9 @@ func awaitCaptured(c rig.Client, query string) (whole Response, raw string) {
 
 func TestACapturingServerKeepsAllMailAndSaysSo(t *testing.T) {
 	each(t, capturing, func(t *testing.T, g *Gateway) {
-		for _, check := range []func(*testing.T, *Gateway){checkCapturedSends, checkCapturedMailbox, checkCapturedNotices, checkCaptureIsAnnounced} {
+		for _, check := range []func(*testing.T, *Gateway){
+			checkCapturedSends, checkCapturedSignature, checkCapturedMailbox, checkCapturedNotices, checkCaptureIsAnnounced,
+		} {
 			check(t, g)
 		}
 	})
@@ -83,6 +85,18 @@ func checkCapturedSends(t *testing.T, g *Gateway) {
 	account.Get("/v1/captured").Items(3)
 	account.Post("/v1/account/erasures", J{"address": "ann@outside.test"}).Want(200)
 	wantEqual(t, "copies that are left", g.Count(`SELECT COUNT(*) FROM captures`), 0)
+}
+
+func checkCapturedSignature(_ *testing.T, g *Gateway) {
+	account := g.NewAccount(nil)
+	account.OwnDomain("firm.test")
+	domain := account.Get("/v1/domains/firm.test").Is("dns_records.3.purpose", "dkim")
+	g.DNS.TXT(domain.Str("dns_records.3.name"), domain.Str("dns_records.3.value"))
+	account.Post("/v1/domains/firm.test/verify", nil).Want(200).Is("dkim", "found")
+	agent := account.NewAgentAt("desk@firm.test")
+	agent.Queue(rig.Note())
+	_, raw := awaitCaptured(agent.Client, "")
+	agent.Message(agent.Receive(raw)).Is("authentication.dkim.*.status", []string{"pass"})
 }
 
 func checkCapturedMailbox(t *testing.T, g *Gateway) {

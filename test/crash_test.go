@@ -216,9 +216,8 @@ func (c *chaos) eraser(stop *atomic.Bool) {
 		for c.g.Deliver("a@sender.test", mail("Forget me.", "From: "+person, "Subject: Erase"), agent.Email) != "250" {
 			time.Sleep(10 * time.Millisecond)
 		}
-		c.must(202, func() Response {
-			return agent.With("Idempotency-Key", fmt.Sprint("erase-", round)).Send(rig.Note(person))
-		})
+		once := agent.With("Idempotency-Key", fmt.Sprint("erase-", round))
+		c.must(202, func() Response { return once.Post(agent.Path+"/messages", rig.Note(person)) })
 		c.must(200, func() Response { return agent.Post("/v1/account/erasures", J{"address": person}) })
 		c.note(func() { c.erasures++ })
 		time.Sleep(400 * time.Millisecond)
