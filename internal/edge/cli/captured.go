@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/capture"
-	"github.com/postmeter/postmeter/internal/edge/client"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type capturedCommand struct {
@@ -27,13 +27,11 @@ func (c *listCaptured) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return listing[capture.CapturedCopy]{
-		request: get("v1", "captured").Where("to", c.To).Where("agent_email", email).Where("message_id", c.Message), limit: int(c.Limit),
-		heading: []string{"ID", "CAPTURED", "FROM", "TO", "SUBJECT"},
-		row: func(m capture.CapturedCopy) []string {
-			return []string{m.ID, formatTime(&m.CreatedAt), cmp.Or(m.AgentEmail, m.EnvelopeFrom), m.Recipient, m.Subject}
-		},
-	}.show(ctx, s)
+	list := call.ListCaptured(call.ListCapturedParams{To: c.To, AgentEmail: email, MessageID: c.Message})
+	heading := []string{"ID", "CAPTURED", "FROM", "TO", "SUBJECT"}
+	return showFirst(ctx, s, int(c.Limit), list, heading, func(m capture.CapturedCopy) []string {
+		return []string{m.ID, formatTime(&m.CreatedAt), cmp.Or(m.AgentEmail, m.EnvelopeFrom), m.Recipient, m.Subject}
+	})
 }
 
 type showCaptured struct {
@@ -42,9 +40,9 @@ type showCaptured struct {
 }
 
 func (c *showCaptured) Run(ctx context.Context, s *session) error {
-	request := get("v1", "captured", c.ID)
+	request := call.GetCaptured(c.ID)
 	if c.Raw && !s.json {
-		m, err := client.Fetch[capture.CapturedMail](ctx, s.api, request)
+		m, err := request.Do(ctx, s.api)
 		if err != nil {
 			return err
 		}

@@ -5,12 +5,13 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/outbound/capture"
+	"github.com/postmeter/postmeter/internal/edge/client/call"
 )
 
 type whoamiCommand struct{ keyFlags }
 
 func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
-	return show(ctx, s, get("v1", "account"), func(p *sheet, o account.Overview) {
+	return show(ctx, s, call.GetAccount(), func(p *sheet, o account.Overview) {
 		p.field("Account", o.User.ID)
 		drawOwner(p, o)
 		p.field("Warning", when(o.CapturesMail, capture.Warning))
