@@ -78,7 +78,7 @@ func checkCapturedSends(t *testing.T, g *Gateway) {
 	console, page := signInToConsole(g, account.Key), "/captured/"+forAnn.Str("id")
 	console.get("/captured").want(200, page, "hidden@outside.test")
 	console.get(page).want(200, "Some text.")
-	console.get(page+"/raw").want(200, "Subject: A note")
+	wantEqual(t, "the source", console.get(page+"/raw").body, raw)
 
 	agent.Delete(agent.MessagePath(submitted.Str("message_id"))).Want(200)
 	account.Delete(agent.MessagePath(submitted.Str("message_id")) + "?permanent=true&confirm=DELETE").Want(200)

@@ -238,9 +238,10 @@ func (c *chaos) cause(random *rand.Rand, kind string, servers int, breakAndMend 
 	time.Sleep(time.Duration(1000+random.IntN(400)) * time.Millisecond)
 	breakAndMend()
 	c.note(func() {
-		if c.faults[kind]++; c.relayIsSlow.Load() {
-			c.faults["of them with a slow relay"]++
+		if c.relayIsSlow.Load() {
+			kind += " (slow relay)"
 		}
+		c.faults[kind]++
 		c.faultLog = append(c.faultLog, &fault{kind: kind, ended: time.Now(), mayExplain: servers * crashConnections})
 	})
 }

@@ -33,12 +33,13 @@ var (
 
 // Check returns why a server cannot start in a mode, if it cannot. isShared says that other servers may have the database open.
 func Check(ctx context.Context, q db.Querier, wanted Mode, isShared bool) error {
-	var was Mode
-	var hasMailbox bool
-	err := db.Into(ctx, q, []any{(*string)(&was), &hasMailbox},
-		`SELECT COALESCE((SELECT MIN(mode) FROM sending_mode), ''), (SELECT MIN(id) FROM mailboxes) IS NOT NULL`)
+	was, err := db.One(ctx, q, db.Column[Mode], `SELECT COALESCE(MIN(mode), '') FROM sending_mode`)
+	if err != nil || (was == Capturing) == (wanted == Capturing) {
+		return err
+	}
+	hasMailbox, err := db.One(ctx, q, db.Column[bool], `SELECT EXISTS (SELECT 1 FROM mailboxes WHERE login <> '')`)
 	switch {
-	case err != nil || (was == Capturing) == (wanted == Capturing):
+	case err != nil:
 		return err
 	case wanted == Capturing && (was == Live || hasMailbox):
 		return ErrLive

@@ -22,6 +22,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
 	"github.com/postmeter/postmeter/internal/core/notify/webhook"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/draft"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/review"
@@ -297,6 +298,10 @@ func GetBudget(email string) Call[agent.BudgetView] {
 	return to[agent.BudgetView]("GET", "v1", "agents", email, "budget")
 }
 
+func GetCaptured(id string) Call[capture.CapturedMail] {
+	return to[capture.CapturedMail]("GET", "v1", "captured", id)
+}
+
 func GetDomain(domain string) Call[api.Domain] {
 	return to[api.Domain]("GET", "v1", "domains", domain)
 }
@@ -412,6 +417,18 @@ func ListBilledUsage(params ListBilledUsageParams) Call[page.Page[ledger.BilledD
 
 func ListBlockedSenders() Call[page.Page[blocklist.BlockedSender]] {
 	return to[page.Page[blocklist.BlockedSender]]("GET", "v1", "account", "blocked-senders")
+}
+
+type ListCapturedParams struct {
+	To         string `query:"to"`
+	AgentEmail string `query:"agent_email"`
+	MessageID  string `query:"message_id"`
+	Since      string `query:"since"`
+	Until      string `query:"until"`
+}
+
+func ListCaptured(params ListCapturedParams) Call[page.Page[capture.CapturedCopy]] {
+	return to[page.Page[capture.CapturedCopy]]("GET", "v1", "captured").where(params)
 }
 
 type ListChangesParams struct {
