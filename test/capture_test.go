@@ -35,7 +35,7 @@ func awaitCaptured(c rig.Client, query string) (whole Response, raw string) {
 func TestACapturingServerKeepsAllMailAndSaysSo(t *testing.T) {
 	each(t, capturing, func(t *testing.T, g *Gateway) {
 		for _, check := range []func(*testing.T, *Gateway){
-			checkCapturedSends, checkCapturedSignature, checkCapturedMailbox, checkCapturedNotices, checkCaptureIsAnnounced,
+			checkCaptureIsAnnounced, checkCapturedSends, checkCapturedSignature, checkCapturedMailbox, checkCapturedNotices,
 		} {
 			check(t, g)
 		}
