@@ -87,12 +87,13 @@ To give a model the agent's mail, paste this into its MCP client's settings. Kee
 
   {{.MCPSettings}}
 
-For real mail, connect a mailbox that you have. In another terminal, with your own address:
+{{if .Captures}}To see the mail that is captured, run this in another terminal:
+{{- else}}For real mail, connect a mailbox that you have. In another terminal, with your own address:{{end}}
 
   export POSTMETER_URL='{{.BaseURL}}' POSTMETER_KEY={{.AccountKey}}
-  postmeter connect you@gmail.com
+  postmeter {{if .Captures}}captured{{else}}connect you@gmail.com{{end}}
 
-Or do without one, and send the first agent an email:
+{{if .Captures}}Send{{else}}Or do without one, and send{{end}} the first agent an email:
 
   curl -sS {{.Messages}} -H 'Authorization: Bearer {{.AccountKey}}' -H 'Content-Type: application/json' -d '{"to":["{{.AgentEmail}}"],"subject":"Hello","text":"It works."}'
 
@@ -112,5 +113,6 @@ func (s *server) welcome(ctx context.Context, w io.Writer, first *account.FirstS
 	return welcomeText.Execute(w, struct {
 		*account.FirstStart
 		BaseURL, Messages, SignInLink, MCPSettings string
-	}{first, baseURL, baseURL + "/v1/agents/" + first.AgentEmail + "/messages", link, mcp.Settings(baseURL, first.AgentKey)})
+		Captures                                   bool
+	}{first, baseURL, baseURL + "/v1/agents/" + first.AgentEmail + "/messages", link, mcp.Settings(baseURL, first.AgentKey), s.cfg.captures()})
 }
