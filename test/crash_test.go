@@ -231,11 +231,11 @@ func (c *chaos) checkErasures(t *testing.T, kept string) {
 	wantEqual(t, "events that name the erased", c.g.Count(`SELECT COUNT(*) FROM events WHERE data LIKE '%forgotten-%'`), 0)
 }
 
-// cause breaks something that touches so many servers' connections, a second or more after the last fault.
+// cause breaks something that touches so many servers' connections, about a second after the last fault.
 // Meanwhile the relay is slow, so that a backlog keeps each connection busy, or as quick as one on the same machine.
 func (c *chaos) cause(random *rand.Rand, kind string, servers int, breakAndMend func()) {
 	c.relayIsSlow.Store(random.IntN(2) == 0)
-	time.Sleep(time.Duration(1000+random.IntN(400)) * time.Millisecond)
+	time.Sleep(time.Duration(750+random.IntN(400)) * time.Millisecond)
 	breakAndMend()
 	c.note(func() {
 		if c.relayIsSlow.Load() {
