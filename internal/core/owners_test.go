@@ -22,7 +22,7 @@ var owned = map[string]string{
 		search_tail search_segments search_pages search_messages search_due search_files search_backlog`,
 	"core/inbound": `blocked_senders claims handovers provider_tokens`,
 	"core/outbound": `sends recipients purged_copies deliveries relay_trouble relay_tokens drafts sent_drafts templates suppressions
-		contacts contact_imports outreach`,
+		sending_mode captures contacts contact_imports outreach`,
 	"core/mailbox": `mailboxes mailbox_folders mailbox_entries mailbox_drafts mailbox_unfiled`,
 	"core/billing": `statements plan_history stripe_start stripe_cursors stripe_days stripe_reports stripe_doubts`,
 	"core/notify":  `webhooks webhook_deliveries`,

@@ -71,6 +71,8 @@ var (
 	imap3 string
 	//go:embed 0003_metrics.sql
 	metrics3 string
+	//go:embed 0003_capture.sql
+	capture3 string
 )
 
 // All returns every migration, oldest first.
@@ -136,6 +138,7 @@ func All() []db.Migration {
 			db.Script{Task: "add contacts and outreach", SQL: contacts3},
 			db.Script{Task: "add ramps, approvals, lapsing domains and the trash of accounts", SQL: trust3},
 			db.Script{Task: "let processes share a grant, and tie approval links to the owner's address", SQL: grants3},
+			db.Script{Task: "add the tables for captured mail", SQL: capture3},
 			db.Script{Task: "number the trash and the drafts for mail programs", SQL: imap3},
 			db.BuildIndex("messages_by_change", `messages (agent_id, folder, change) WHERE uid > 0 AND deleted_at IS NULL`),
 			db.Script{Task: "add the tallies of the delivery metrics", SQL: metrics3},

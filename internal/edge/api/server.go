@@ -83,6 +83,7 @@ func New(cfg Config) http.Handler {
 	s.routeAgents()
 	s.routeMailboxes()
 	s.routeSending()
+	s.routeCaptured()
 	s.routeDrafts()
 	s.routeMessages()
 	s.routeClaims()

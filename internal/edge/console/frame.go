@@ -27,6 +27,7 @@ type pageData struct {
 	Imported *addressbook.Report
 
 	waiting      waiting
+	captures     bool
 	problemShown bool
 	nonce        string
 	stored       *storedFields

@@ -66,7 +66,7 @@ func (f *pageData) sections() []navLink {
 		}
 	default:
 	}
-	return []navLink{
+	mail := []navLink{
 		{Path: "/", Label: "Overview", Icon: "gauge"},
 		{Group: "Mail", Path: "/inbox", Label: "Inboxes", Icon: "inbox"},
 		mine,
@@ -74,6 +74,11 @@ func (f *pageData) sections() []navLink {
 		review,
 		{Path: "/scheduled", Label: "Scheduled", Icon: "clock"},
 		{Path: "/delivery", Label: "Delivery", Icon: "gauge"},
+	}
+	if f.captures {
+		mail = append(mail, navLink{Path: "/captured", Label: "Captured", Icon: "mail"})
+	}
+	return append(mail, []navLink{
 		{Group: "Addresses", Path: "/agents", Label: "Agents", Icon: "agent"},
 		{Path: "/mailboxes", Label: "Mailboxes", Icon: "mail"},
 		{Path: "/domains", Label: "Domains", Icon: "globe"},
@@ -88,7 +93,7 @@ func (f *pageData) sections() []navLink {
 		{Path: "/billing", Label: "Billing", Icon: "receipt"},
 		{Path: "/history", Label: "History", Icon: "history"},
 		{Path: "/account", Label: "Owner", Icon: "person"},
-	}
+	}...)
 }
 
 // Member returns the address of the member who is signed in, or "" for a key.

@@ -399,6 +399,16 @@ class Client(Transport):
         route = Route("PATCH", "/v1/agents/{}/threads/{}", body=True)
         return cast("types.UpdateThreadResult", self._call(route, [email, id], params))
 
+    def list_captured(self, /, **params: Unpack[types.ListCapturedParams]) -> types.PageCapturedCopy:
+        """List the copies that --relay capture:// kept from leaving."""
+        route = Route("GET", "/v1/captured", query=["to", "agent_email", "message_id", "since", "until", "cursor", "limit"], repeatable=True)
+        return cast("types.PageCapturedCopy", self._call(route, [], params))
+
+    def get_captured(self, id: str, /) -> types.CapturedMail:
+        """Get a captured copy, as it would have left."""
+        route = Route("GET", "/v1/captured/{}", repeatable=True)
+        return cast("types.CapturedMail", self._call(route, [id], {}))
+
     def list_contacts(self, /, **params: Unpack[types.ListContactsParams]) -> types.PageContact:
         """List contacts."""
         route = Route("GET", "/v1/contacts", query=["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable=True)
@@ -1047,6 +1057,16 @@ class AsyncClient(AsyncTransport):
         """Hand a thread over or back, or move, flag or label all of it."""
         route = Route("PATCH", "/v1/agents/{}/threads/{}", body=True)
         return cast("types.UpdateThreadResult", await self._call(route, [email, id], params))
+
+    async def list_captured(self, /, **params: Unpack[types.ListCapturedParams]) -> types.PageCapturedCopy:
+        """List the copies that --relay capture:// kept from leaving."""
+        route = Route("GET", "/v1/captured", query=["to", "agent_email", "message_id", "since", "until", "cursor", "limit"], repeatable=True)
+        return cast("types.PageCapturedCopy", await self._call(route, [], params))
+
+    async def get_captured(self, id: str, /) -> types.CapturedMail:
+        """Get a captured copy, as it would have left."""
+        route = Route("GET", "/v1/captured/{}", repeatable=True)
+        return cast("types.CapturedMail", await self._call(route, [id], {}))
 
     async def list_contacts(self, /, **params: Unpack[types.ListContactsParams]) -> types.PageContact:
         """List contacts."""

@@ -327,6 +327,33 @@ class Caps(TypedDict):
     """Older mail is deleted for good. Left out if mail is kept for ever."""
 
 
+class CapturedCopy(TypedDict):
+    agent_email: NotRequired[str]
+    created_at: str
+    envelope_from: str
+    id: str
+    message_id: NotRequired[str]
+    """Absent on the server's own mail, such as a notice or a sign-in link."""
+    recipient: str
+    subject: str
+
+
+class CapturedMail(TypedDict):
+    agent_email: NotRequired[str]
+    created_at: str
+    envelope_from: str
+    html: NotRequired[str]
+    id: str
+    message_id: NotRequired[str]
+    """Absent on the server's own mail, such as a notice or a sign-in link."""
+    raw_message: str
+    """The bytes as they would have left, with any DKIM signature."""
+    recipient: str
+    subject: str
+    text: str
+    """The whole body."""
+
+
 class Category(TypedDict):
     name: str
     score: float
@@ -1793,6 +1820,20 @@ class ListBlockedSendersParams(TypedDict):
     limit: NotRequired[int]
 
 
+class ListCapturedParams(TypedDict):
+    agent_email: NotRequired[str]
+    cursor: NotRequired[str]
+    """next_cursor of the page before."""
+    limit: NotRequired[int]
+    message_id: NotRequired[str]
+    since: NotRequired[str]
+    """An RFC 3339 time, included."""
+    to: NotRequired[str]
+    """The recipient's whole address."""
+    until: NotRequired[str]
+    """An RFC 3339 time, excluded."""
+
+
 class ListContactsParams(TypedDict):
     created_after: NotRequired[str]
     """An RFC 3339 time, excluded."""
@@ -2473,6 +2514,8 @@ class Outreach(TypedDict):
 
 class Overview(TypedDict):
     agent_email: NotRequired[str]
+    captures_mail: NotRequired[bool]
+    """Set on a test server, where mail to the outside is captured and never delivered."""
     credits: int
     """Prepaid units left, for when the month's allowance is spent."""
     daily_limit: NotRequired[DailyLimit]
@@ -2524,6 +2567,12 @@ class PageAgent(TypedDict):
 
 class PageBlockedSender(TypedDict):
     items: list[BlockedSender]
+    next_cursor: str | None
+    """Null on the last page."""
+
+
+class PageCapturedCopy(TypedDict):
+    items: list[CapturedCopy]
     next_cursor: str | None
     """Null on the last page."""
 
@@ -2743,6 +2792,8 @@ class PutBudgetParams(TypedDict):
 
 class RecipientStatus(TypedDict):
     address: str
+    captured: NotRequired[bool]
+    """Set if its copy is captured by --relay capture://, and never delivered."""
     detail: NotRequired[str]
     status: str
 
@@ -3125,12 +3176,14 @@ class SendMessageParams(TypedDict):
 
 class SendResult(TypedDict):
     approval_expires_at: NotRequired[str]
+    captured: NotRequired[bool]
+    """Set if its copies for the outside are captured by --relay capture://, and never delivered."""
     edited: NotRequired[bool]
     message_id: str
     method: NotRequired[str]
     """smtp, or loopback for a self-send"""
     note: NotRequired[str]
-    """Says in words that a scheduled or held message has not been sent."""
+    """Says in words that a scheduled, held or captured message has not been sent."""
     recipients: NotRequired[list[RecipientStatus]]
     """Once it has ended. It is sent if any recipient was."""
     scheduled_at: NotRequired[str]

@@ -161,6 +161,10 @@ export class Client {
   getThread(email: string, id: string, params?: GetThreadParams, options?: CallOptions): Promise<Thread>;
   /** Hand a thread over or back, or move, flag or label all of it. */
   updateThread(email: string, id: string, params?: UpdateThreadParams, options?: CallOptions): Promise<UpdateThreadResult>;
+  /** List the copies that --relay capture:// kept from leaving. */
+  listCaptured(params?: ListCapturedParams, options?: CallOptions): Promise<PageCapturedCopy>;
+  /** Get a captured copy, as it would have left. */
+  getCaptured(id: string, options?: CallOptions): Promise<CapturedMail>;
   /** List contacts. */
   listContacts(params?: ListContactsParams, options?: CallOptions): Promise<PageContact>;
   /** Create a contact. */
@@ -601,6 +605,33 @@ export interface Caps {
   max_storage_bytes: number;
   /** Older mail is deleted for good. Left out if mail is kept for ever. */
   retention_days?: number;
+}
+
+export interface CapturedCopy {
+  agent_email?: string;
+  created_at: string;
+  envelope_from: string;
+  id: string;
+  /** Absent on the server's own mail, such as a notice or a sign-in link. */
+  message_id?: string;
+  recipient: string;
+  subject: string;
+}
+
+export interface CapturedMail {
+  agent_email?: string;
+  created_at: string;
+  envelope_from: string;
+  html?: string;
+  id: string;
+  /** Absent on the server's own mail, such as a notice or a sign-in link. */
+  message_id?: string;
+  /** The bytes as they would have left, with any DKIM signature. */
+  raw_message: string;
+  recipient: string;
+  subject: string;
+  /** The whole body. */
+  text: string;
 }
 
 export interface Category {
@@ -2073,6 +2104,20 @@ export interface ListBlockedSendersParams {
   limit?: number;
 }
 
+export interface ListCapturedParams {
+  agent_email?: string;
+  /** next_cursor of the page before. */
+  cursor?: string;
+  limit?: number;
+  message_id?: string;
+  /** An RFC 3339 time, included. */
+  since?: string;
+  /** The recipient's whole address. */
+  to?: string;
+  /** An RFC 3339 time, excluded. */
+  until?: string;
+}
+
 export interface ListContactsParams {
   /** An RFC 3339 time, excluded. */
   created_after?: string;
@@ -2752,6 +2797,8 @@ export interface Outreach {
 
 export interface Overview {
   agent_email?: string;
+  /** Set on a test server, where mail to the outside is captured and never delivered. */
+  captures_mail?: boolean;
   /** Prepaid units left, for when the month's allowance is spent. */
   credits: number;
   /** Set if the plan has a sending ramp. */
@@ -2803,6 +2850,12 @@ export interface PageAgent {
 
 export interface PageBlockedSender {
   items: Array<BlockedSender>;
+  /** Null on the last page. */
+  next_cursor: string | null;
+}
+
+export interface PageCapturedCopy {
+  items: Array<CapturedCopy>;
   /** Null on the last page. */
   next_cursor: string | null;
 }
@@ -3022,6 +3075,8 @@ export interface PutBudgetParams {
 
 export interface RecipientStatus {
   address: string;
+  /** Set if its copy is captured by --relay capture://, and never delivered. */
+  captured?: boolean;
   detail?: string;
   status: string;
 }
@@ -3404,11 +3459,13 @@ export interface SendMessageParams {
 
 export interface SendResult {
   approval_expires_at?: string;
+  /** Set if its copies for the outside are captured by --relay capture://, and never delivered. */
+  captured?: boolean;
   edited?: boolean;
   message_id: string;
   /** smtp, or loopback for a self-send */
   method?: string;
-  /** Says in words that a scheduled or held message has not been sent. */
+  /** Says in words that a scheduled, held or captured message has not been sent. */
   note?: string;
   /** Once it has ended. It is sent if any recipient was. */
   recipients?: Array<RecipientStatus>;

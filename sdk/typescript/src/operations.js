@@ -237,6 +237,12 @@ export class Client extends Transport {
   updateThread(email, id, params, options) {
     return this.call({ method: "PATCH", path: "/v1/agents/{}/threads/{}", body: true }, [email, id], params, options);
   }
+  listCaptured(params, options) {
+    return this.call({ method: "GET", path: "/v1/captured", query: ["to", "agent_email", "message_id", "since", "until", "cursor", "limit"], repeatable: true }, [], params, options);
+  }
+  getCaptured(id, options) {
+    return this.call({ method: "GET", path: "/v1/captured/{}", repeatable: true }, [id], {}, options);
+  }
   listContacts(params, options) {
     return this.call({ method: "GET", path: "/v1/contacts", query: ["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable: true }, [], params, options);
   }
