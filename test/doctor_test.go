@@ -26,7 +26,7 @@ func TestDoctorSaysWhatToFix(t *testing.T) {
 		server := g.Servers[0]
 		args := slices.Concat([]string{"doctor"}, server.Flags)
 		wantContains(t, operate(t, 0, server.Env, args...), "ok    database", "ok    audit", "ok    relay")
-		wantContains(t, operate(t, 1, nil, args...), "FAIL  relay", "SSL_CERT_FILE")
+		wantContains(t, operate(t, 1, trustingNobody(t), args...), "FAIL  relay", "SSL_CERT_FILE")
 
 		account := g.NewAccount(nil)
 		account.OwnDomain("customer.test")

@@ -138,7 +138,7 @@ func TestLosingTheKeyFileCostsOnlyConnectingAgain(t *testing.T) {
 
 func TestMailboxesMoveToPostgreSQLUnderASecretKey(t *testing.T) {
 	t.Parallel()
-	small, large := rig.OnSQLite(t, withMailboxes), rig.OnPostgres(t, rig.Options{Unstarted: true, Servers: 1, Flags: withMailboxes.Flags})
+	small, large := rig.OnSQLite(t, withMailboxes), rig.OnPostgres(t, rig.Options{Unstarted: true, Servers: 1, NoSecretKey: true, Flags: withMailboxes.Flags})
 	agent, standIn := connectStandIn(small, nil, nil)
 	command := []string{"copy", "--data", small.DataDir, "--dns", large.DNS.Addr, "--database-url", large.DatabaseURL}
 	giveKeys(small, firstKey, "")

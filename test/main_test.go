@@ -24,6 +24,12 @@ func inProcesses(options rig.Options) rig.Options {
 	return options
 }
 
+// trustingNobody is the environment of a program that does not know the rig's certificate.
+func trustingNobody(t *testing.T) []string {
+	unused, _ := rig.WriteCertificate(t, t.TempDir(), "unused")
+	return []string{"SSL_CERT_FILE=" + unused}
+}
+
 const day = 24 * time.Hour
 
 // midMonth is far from the end of any period, so that no test depends on when it is run.

@@ -155,8 +155,7 @@ func TestRelaySecurity(t *testing.T) {
 	})
 	t.Run("untrusted certificate", func(t *testing.T) {
 		g := rig.OnSQLite(t, rig.Options{Relay: rig.RelayOptions{TLS: "starttls", Query: "?tls=required"}, Unstarted: true})
-		otherCertificate, _ := rig.WriteCertificate(t, t.TempDir(), "other")
-		g.Servers[0].Env = []string{"SSL_CERT_FILE=" + otherCertificate}
+		g.Servers[0].Env = trustingNobody(t)
 		g.StartAll()
 		g.NewAgent(nil).Queue(rig.Note())
 		awaitLog(t, g, "certificate")
