@@ -215,7 +215,7 @@ func TestOutreachCountsTheMailOfEveryPath(t *testing.T) {
 }
 
 func TestAFollowUpComesDueOnceAcrossServersAndKills(t *testing.T) {
-	each(t, usual, func(t *testing.T, g *Gateway) {
+	each(t, rig.Options{Processes: true}, func(t *testing.T, g *Gateway) {
 		const records = 1000
 		agent := g.NewAgent(nil)
 		agent.Post("/v1/contacts/import", J{"contacts": people(records), "agent_email": agent.Email}).Want(200).Is("created", records)

@@ -201,6 +201,7 @@ func TestADeclaredRestoreCanBeResumedAndBilledWhole(t *testing.T) {
 		g.Advance(2 * time.Hour)
 		g.StartAll()
 		g.Admin.Post(resumeSending, J{"bill": true}).Want(200).Is("messages", 3).Is("notices", 1).Is("stripe_units", 3)
+		g.Idle() // A jump of the clock would end the lease of a copy that is on its way.
 		g.Advance(2 * time.Minute)
 		rig.Eventually(t, "the owner is told of the hold", func() bool {
 			return slices.ContainsFunc(g.Relay.Mail(), func(m rig.Mail) bool { return m.Header("Subject") == "A message waits for your review" })
