@@ -21,6 +21,7 @@ CREATE TABLE contact_imports (
     created_at BIGINT NOT NULL,
     PRIMARY KEY (account_id, id)
 ) {{.Compact}};
+CREATE INDEX contact_imports_by_age ON contact_imports (account_id, created_at);
 
 -- Where one agent stands with one contact.
 CREATE TABLE outreach (

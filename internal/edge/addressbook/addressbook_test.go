@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
@@ -33,6 +34,7 @@ func describe(b Book) string {
 
 func TestFilesAsTheyAreReallySaved(t *testing.T) {
 	const rene = `rene@example.com|René Roy|{"City":"Köln, DE"}`
+	long := strings.Repeat("é", 64)
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Email\tName\tCity\r\nrene@example.com\tRené Roy\tKöln, DE\r\n")
 	for name, c := range map[string]struct {
 		file, want string
@@ -61,7 +63,10 @@ func TestFilesAsTheyAreReallySaved(t *testing.T) {
 		"a street":             {"Address,Email\n1 High St,mailto:a@example.com", `a@example.com||{"Address":"1 High St"}`, 0},
 		"a heading twice":      {"email,Tel,Tel\na@example.com,1,2", `a@example.com||{"Tel":"1","Tel (column 3)":"2"}`, 0},
 		"a stray quote":        {"email,name\na@example.com,Ann \"Al\" Lee\n", `a@example.com|Ann "Al" Lee`, 0},
-		"an unquoted comma":    {"email,name\na@example.com,Lee, Ann\n", "line 2: it has 3 cells, a", 0},
+		"two long questions": {
+			"email," + long + "a," + long + "b\na@example.com,1,2", `a@example.com||{"` + long[:116] + ` (column 3)":"2","` + long + `":"1"}`, 1,
+		},
+		"an unquoted comma": {"email,name\na@example.com,Lee, Ann\n", "line 2: it has 3 cells, a", 0},
 	} {
 		book, err := Read([]byte(c.file), Options{})
 		if got := describe(book); err != nil || got != c.want || len(book.Notes) != c.notes {
@@ -80,8 +85,9 @@ func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 		"PK\x03\x04":          "workbook",
 		"BEGIN:VCARD\n":       "vCard",
 		"e\x00m\x00a\x00":     "UTF-16",
-		"email,name\na@example.com,\"Ann\nb@example.com,Bo\n": "line 2 has a quotation mark",
-		strings.Repeat("x", MaxBytes+1):                       "split it",
+		"email,name\na@example.com,\"Ann\nb@example.com,Bo\n":               "line 2 has a quotation mark",
+		strings.Repeat("x", MaxBytes+1):                                     "split it",
+		strings.Repeat("a@example.com"+strings.Repeat(";", 999)+"\n", 2003): "2,000,000 cells",
 	} {
 		if _, err := Read([]byte(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gave %v, want %q", file, err, want)
@@ -104,10 +110,19 @@ func TestAnExportKeepsTextAsTextAndReadsBackTheSame(t *testing.T) {
 			"ok": true, "none": null, "empty": "", "padded": " a  b ", "lines": "a\nb", "crlf": "a\r\nb", "escape": "\u001b[2J\u009b", "=key": "'=x", "quoted": "'tis"}},
 		{"address": "b@example.com", "display_name": "Lee;  Bo", "metadata": {"email": "c@example.com", "name": "x", "First Name": "Bo", "boss": "d@example.com", "zip": 5}},
 		{"address": "c@example.com", "display_name": "", "metadata": {"First Name": "Cy", "metadata_json": "[", "x@example.com": "y", " k": "v"}},
-		{"address": "d@example.com", "display_name": "007"}]`), &contacts)
+		{"address": "d@example.com", "display_name": "007"},
+		{"address": "e@example.com", "display_name": "Ed;=1+1", "metadata": {"a": "x; \"@A1;'-1", "b": "x\n=1+1", "c": " ;+1"}}]`), &contacts)
 	var file bytes.Buffer
-	if err := errors.Join(err, Write(&file, contacts)); err != nil {
+	list := func(page.Request) (page.Page[contact.Contact], error) {
+		return page.Page[contact.Contact]{Items: contacts}, nil
+	}
+	if err := errors.Join(err, Write(&file, list)); err != nil {
 		t.Fatal(err)
+	}
+	for _, text := range strings.FieldsFunc(file.String(), func(r rune) bool { return r == ';' || r == '\n' }) {
+		if strings.IndexAny(strings.TrimLeft(text, `" `), "=+-@") == 0 {
+			t.Errorf("a spreadsheet that splits at semicolons would run %q", text)
+		}
 	}
 	table, _ := csv.NewReader(bytes.NewReader(file.Bytes())).ReadAll()
 	for _, row := range table {

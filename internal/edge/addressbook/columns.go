@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // role is what a heading says of its column.
@@ -131,9 +132,11 @@ func newLayout(header record, rows []record) layout {
 		width = max(width, len(r.cells))
 	}
 	for column := range width {
-		key := cmp.Or(header.at(column), fmt.Sprintf("column %d", column+1))
-		for slices.Contains(l.keys, key) {
-			key += fmt.Sprintf(" (column %d)", column+1)
+		heading := cmp.Or(header.at(column), fmt.Sprintf("column %d", column+1))
+		key := strings.TrimSpace(lex.Cut(heading, contact.MaxKeyBytes))
+		for suffix := ""; slices.Contains(l.keys, key); {
+			suffix += fmt.Sprintf(" (column %d)", column+1)
+			key = lex.Cut(heading, max(0, contact.MaxKeyBytes-len(suffix))) + suffix
 		}
 		l.keys, l.roles = append(l.keys, key), append(l.roles, roleOf(header.at(column)))
 	}

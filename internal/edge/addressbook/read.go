@@ -66,6 +66,9 @@ func Read(data []byte, options Options) (Book, error) {
 	if len(records) == 0 {
 		return b, errors.New("the file has no contacts")
 	}
+	if slices.ContainsFunc(header.cells, func(heading string) bool { return len(heading) > contact.MaxKeyBytes }) {
+		b.note("Long headings were cut to %d bytes, the most that a key of metadata has.", contact.MaxKeyBytes)
+	}
 	l := newLayout(header, records)
 	if l.address, err = l.findAddress(strings.TrimSpace(options.AddressColumn), records); err != nil {
 		return b, err

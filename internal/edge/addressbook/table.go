@@ -20,6 +20,9 @@ const (
 	MaxBytes   = 10 << 20
 	maxRows    = 100_000
 	maxColumns = 1000
+	// maxCells bounds the memory that a file takes, which is many times its size if its cells are short.
+	maxCells   = 2_000_000
+	separators = "\t;|,"
 	// sampleRows is how many are looked at to find the separator and the header.
 	sampleRows = 200
 )
@@ -70,7 +73,13 @@ func readTable(text string) ([]record, error) {
 	var separator rune
 	if named := separatorLine.FindStringSubmatch(text); named != nil {
 		separator, text = []rune(named[1])[0], text[len(named[0])-1:]
-	} else {
+	}
+	for _, possible := range separators + string(separator) {
+		if strings.Count(text, string(possible)) > maxCells {
+			return nil, fmt.Errorf("a file may have %s cells; split it", plain.Count(maxCells))
+		}
+	}
+	if separator == 0 {
 		separator = likeliestSeparator(text)
 	}
 	records, err := split(text, separator, false, maxRows+1)
@@ -93,7 +102,7 @@ func readTable(text string) ([]record, error) {
 
 func likeliestSeparator(text string) (best rune) {
 	bestScore := -1
-	for _, separator := range "\t;|," {
+	for _, separator := range separators {
 		sample, _ := split(text, separator, true, sampleRows) // The one that is chosen reports its errors later.
 		score := 0
 		for _, r := range sample {

@@ -1,6 +1,7 @@
 package addressbook
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/postmeter/postmeter/internal/base/cell"
+	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 )
 
@@ -18,22 +20,26 @@ const maxMetadataColumns = 100
 
 // Write writes contacts so that Read gives them back exactly, and a spreadsheet keeps their text as text. Metadata
 // that is plain text has a column for each key. The rest, such as numbers, is in the last column as JSON.
-func Write(w io.Writer, contacts []contact.Contact) error {
-	keys := metadataColumns(contacts)
+// It goes through the list twice, and holds one page at a time.
+func Write(w io.Writer, list func(page.Request) (page.Page[contact.Contact], error)) error {
+	keys, err := metadataColumns(list)
+	if err != nil {
+		return err
+	}
 	// Without the mark, Excel reads UTF-8 as the local code page.
 	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
 		return err
 	}
 	out := csv.NewWriter(w)
 	out.UseCRLF = true
-	write := func(cells []string) {
+	write := func(cells []string) error {
 		for i := range cells {
 			cells[i] = cell.Guard(cells[i])
 		}
-		_ = out.Write(cells) // Error reports it.
+		return out.Write(cells)
 	}
-	write(slices.Concat([]string{"address", "display_name"}, keys, []string{"metadata_json"}))
-	for _, c := range contacts {
+	_ = write(slices.Concat([]string{"address", "display_name"}, keys, []string{"metadata_json"})) // Error reports it.
+	err = page.Each(list, func(c contact.Contact) error {
 		cells, rest := []string{c.Address, c.DisplayName}, maps.Clone(c.Metadata)
 		for _, key := range keys {
 			text := plainValue(c.Metadata, key)
@@ -44,24 +50,28 @@ func Write(w io.Writer, contacts []contact.Contact) error {
 				delete(rest, key)
 			}
 		}
-		write(append(cells, asJSON(rest)))
-	}
+		return write(append(cells, asJSON(rest)))
+	})
 	out.Flush()
-	return out.Error()
+	return cmp.Or(err, out.Error())
 }
 
-func metadataColumns(contacts []contact.Contact) []string {
+func metadataColumns(list func(page.Request) (page.Page[contact.Contact], error)) ([]string, error) {
 	found := map[string]bool{}
-	for _, c := range contacts {
-		for key := range c.Metadata {
-			found[key] = found[key] || plainValue(c.Metadata, key) != ""
+	err := page.Each(list, func(c contact.Contact) error {
+		for _, key := range slices.Sorted(maps.Keys(c.Metadata)) {
+			if !found[key] && len(found) < maxMetadataColumns && canBeHeading(key) && plainValue(c.Metadata, key) != "" {
+				found[key] = true
+			}
 		}
-	}
-	// A key that Read knows as a heading would change its meaning, but for the parts of a name.
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(key string) bool {
-		return !found[key] || !isPlain(key) || isAddress(key) || roleOf(key) != other && !isNamePart(key)
+		return nil
 	})
-	return keys[:min(len(keys), maxMetadataColumns)]
+	return slices.Sorted(maps.Keys(found)), err
+}
+
+// canBeHeading is false for a key that Read would give a meaning, but for the parts of a name.
+func canBeHeading(key string) bool {
+	return isPlain(key) && !isAddress(key) && (roleOf(key) == other || isNamePart(key))
 }
 
 func isNamePart(key string) bool {

@@ -178,7 +178,10 @@ func (s *server) routeOutreach() {
 		Conditional
 		Body contact.SetOutreachRequest
 	}
-	handle(s, anyKey, operation{id: "setOutreachContact", route: "PUT " + one, summary: "Enrol a contact, or change its stage or next action", status: http.StatusCreated},
+	handle(s, anyKey, operation{
+		id: "setOutreachContact", route: "PUT " + one, summary: "Enrol a contact, or change its stage or next action",
+		status: http.StatusCreated, orExisting: "It was enrolled already",
+	},
 		func(ctx context.Context, caller access.Caller, in *set) (contact.Outreach, error) {
 			ifMatch, err := in.ifMatch(ctx)
 			if err != nil {
@@ -201,7 +204,6 @@ func (s *server) routeOutreach() {
 		})
 
 	record := s.api.OpenAPI().Paths[one]
-	record.Put.Responses["200"] = &huma.Response{Description: "It was enrolled already", Content: record.Put.Responses["201"].Content}
 	describeHeaders(record.Get, "ETag")
 	describeHeaders(record.Put, "ETag", "Location")
 }

@@ -124,7 +124,8 @@ func handle[P, I, O any](s *server, who audience[P], op operation, run func(cont
 		return &reply[O]{op.status, output}, nil
 	})
 	if op.orExisting != "" {
-		responses := s.api.OpenAPI().Paths[path].Post.Responses
+		item := s.api.OpenAPI().Paths[path]
+		responses := cmp.Or(item.Post, item.Put).Responses
 		responses["200"] = &huma.Response{Description: op.orExisting, Content: responses["201"].Content}
 	}
 	if op.orNothing != "" {

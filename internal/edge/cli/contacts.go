@@ -195,11 +195,12 @@ type exportContacts struct{}
 
 func (exportContacts) Run(ctx context.Context, s *session) error {
 	all, err := fetchAll(ctx, s, call.ListContacts(call.ListContactsParams{}))
+	listed := page.Page[contact.Contact]{Items: append([]contact.Contact{}, all...)}
 	switch {
 	case err != nil:
 		return err
 	case s.json:
-		return writeJSON(s.out, page.Page[contact.Contact]{Items: append([]contact.Contact{}, all...)})
+		return writeJSON(s.out, listed)
 	}
-	return addressbook.Write(s.out, all)
+	return addressbook.Write(s.out, func(page.Request) (page.Page[contact.Contact], error) { return listed, nil })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"net/http"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/page"
@@ -21,15 +22,16 @@ func (s *server) routeContactFiles() {
 	postDraft(s, "/contacts/import", s.contacts, s.importContacts)
 	post(s, "/contacts/undo", s.contacts, s.undoImport)
 	signedIn(s, "GET /contacts.csv", func(v *visit, owner access.Owner) error {
-		all, err := page.All(func(request page.Request) (page.Page[contact.Contact], error) {
+		v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+		v.w.Header().Set("Content-Disposition", `attachment; filename="contacts.csv"`)
+		err := addressbook.Write(v.w, func(request page.Request) (page.Page[contact.Contact], error) {
 			return s.Contacts.List(v.ctx(), owner, contact.Filter{}, request)
 		})
-		if err == nil {
-			v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-			v.w.Header().Set("Content-Disposition", `attachment; filename="contacts.csv"`)
-			_ = addressbook.Write(v.w, all) // it fails only if the client has gone
+		if err != nil {
+			fault.From(err).Log(s.Log, "an export of contacts was cut short")
+			panic(http.ErrAbortHandler) // Break the connection, so that a partial file does not look complete.
 		}
-		return err
+		return nil
 	})
 }
 

@@ -61,7 +61,7 @@ func accountTools() []entry {
 		define("list_members", "listMembers", reads, "List the account's people, to whom a thread can be assigned."),
 		define("list_handovers", "listHandovers", reads, "List the threads that are a person's.", untrusted),
 		define("get_account_metrics", "getAccountMetrics", reads, "Count what became of the mail and webhook deliveries of a period: sent, bounced, received, held, with rates."),
-		define("get_agent_metrics", "getAgentMetrics", reads, "Count what became of one agent's mail of a period.", unlistedForAgents),
+		define("get_agent_metrics", "getAgentMetrics", reads, "Count what became of one agent's mail of a period.", listedForAgents(never)),
 		define("list_domains", "listDomains", reads, "List the account's domains."),
 		define("get_domain", "getDomain", reads, "Get a domain with the DNS records that it needs."),
 		define("register_domain", "registerDomain", adds, "Claim a domain and get the DNS records to publish. Then call verify_domain."),

@@ -170,9 +170,3 @@ func flattened(t *tool) error {
 	t.arguments = flat
 	return nil
 }
-
-// unlistedForAgents keeps a tool that few agents need out of the list that is in their context at every turn.
-func unlistedForAgents(t *tool) error {
-	t.unlisted = true
-	return nil
-}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -61,26 +60,19 @@ func newServer(doc document, scope access.Scope, captures bool) (*sdk.Server, er
 		// The tools depend on the key, so no cache may show one caller's list to another.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
-	server.AddReceivingMiddleware(listOutreachIfUsed)
 	var errs []error
-	unlisted := map[string]bool{}
+	listings := map[string]listing{}
 	for _, entry := range catalogue() {
 		t, err := entry.derive(doc, scope)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("tool %s: %w", entry.name, err))
 		} else if t.operation.admits(scope) {
 			server.AddTool(t.describe(), t.handle)
-			unlisted[t.name] = t.unlisted && scope == access.ScopeAgent
+			listings[t.name] = t.listing
 		}
 	}
-	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-			result, err := next(ctx, method, request)
-			if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
-				list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return unlisted[t.Name] })
-			}
-			return result, err
-		}
-	})
+	if scope == access.ScopeAgent {
+		server.AddReceivingMiddleware(shortenList(listings))
+	}
 	return server, errors.Join(errs...)
 }

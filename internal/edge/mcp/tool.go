@@ -74,10 +74,9 @@ type tool struct {
 	untrusted bool
 	// unrepeatable is set if a second call has an effect of its own, which the method does not show.
 	unrepeatable bool
-	// unlisted is set if an agent's key may call it, but is not shown it.
-	unlisted bool
-	doc      document
-	run      runner
+	listing      listing
+	doc          document
+	run          runner
 }
 
 // runner makes a call and shapes its answer.

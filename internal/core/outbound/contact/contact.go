@@ -82,7 +82,7 @@ func (c *Contact) save(tx *ledger.Tx, accountID string) {
 		c.Metadata = Metadata{}
 	}
 	tx.WriteRow(saveContact, accountID+" "+c.Address,
-		accountID, c.Address, c.DisplayName, db.JSON(c.Metadata), c.Source, c.ImportBatchID, false, c.ETag, c.CreatedAt, c.UpdatedAt)
+		accountID, c.Address, c.DisplayName, c.Metadata.String(), c.Source, c.ImportBatchID, false, c.ETag, c.CreatedAt, c.UpdatedAt)
 }
 
 // add stores a contact that the locked account does not have, if it fits.
@@ -149,7 +149,8 @@ func (s *Service) List(ctx context.Context, owner access.Owner, filter Filter, r
 	where.text(`import_id <> '' AND import_id = ?`, strings.TrimSpace(filter.ImportBatchID))
 	where.time(`created_at > ?`, "created_after", filter.CreatedAfter)
 	where.time(`created_at < ?`, "created_before", filter.CreatedBefore)
-	where.text(`(replace(address, lower(?), '') <> address OR replace(lower(display_name), lower(?), '') <> lower(display_name))`, filter.Part)
+	where.text(`(replace(address, lower(?), '') <> address OR replace(lower(display_name), lower(?), '') <> lower(display_name))`,
+		strings.TrimSpace(filter.Part))
 	if where.err != nil {
 		return page.Page[Contact]{}, where.err
 	}

@@ -1,17 +1,23 @@
 package contact_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/page"
+	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/suppression"
+	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/imap"
 	"github.com/postmeter/postmeter/test/coretest"
 	"github.com/postmeter/postmeter/test/dbtest"
 )
@@ -125,5 +131,68 @@ func TestAnImportTakesWhatFitsAndStillUpdates(t *testing.T) {
 			`SELECT (SELECT COUNT(*) FROM contacts) + (SELECT COUNT(*) FROM outreach) + (SELECT COUNT(*) FROM contact_imports)`)
 		dbtest.Check(t, err)
 		dbtest.Want(t, "rows after the account's deletion", rows, 0)
+	})
+}
+
+func TestAContactTakesNoMoreRoomThanItsLimitAndIsFoundAsPasted(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		metadata := contact.Metadata{}
+		metadata.Set("k", strings.Repeat("<", 4096))
+		_, err := w.Contacts.Import(t.Context(), w.Owner,
+			contact.ImportContactsRequest{Contacts: []contact.ImportRow{{Address: "ann@example.test", Metadata: metadata}}}, idempotency.Key{})
+		dbtest.Check(t, err)
+		_, _, err = w.Contacts.SetOutreach(t.Context(), w.Owner.Caller, coretest.Agent, "ann@example.test", contact.SetOutreachRequest{Metadata: metadata}, "")
+		dbtest.Check(t, err)
+		for _, table := range []string{"contacts", "outreach"} {
+			dbtest.Want(t, "bytes in "+table, dbtest.Count(t, w.DB, `SELECT length(metadata) FROM `+table), 4096+len(`{"k":""}`))
+		}
+		found, err := w.Contacts.List(t.Context(), w.Owner, contact.Filter{Part: " Ann@example.test "}, page.Request{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "found", len(found.Items), 1)
+	})
+}
+
+func TestAnOldImportIsForgottenOnlyIfNothingOfItIsLeft(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		request := contact.ImportContactsRequest{Contacts: rowsOf("ann"), OnConflict: "skip"}
+		var batchIDs, undone []string
+		for _, after := range []time.Duration{0, 0, 31 * 24 * time.Hour} {
+			dbtest.Advance(t, w.DB, after)
+			imported, err := w.Contacts.Import(t.Context(), w.Owner, request, idempotency.Key{})
+			dbtest.Check(t, err)
+			batchIDs = append(batchIDs, imported.BatchID)
+		}
+		for _, batchID := range batchIDs {
+			_, err := w.Contacts.Undo(t.Context(), w.Owner, batchID)
+			undone = append(undone, coretest.Code(err))
+		}
+		dbtest.Want(t, "undoing each", undone, []string{"ok", "import_batch_not_found", "ok"})
+	})
+}
+
+func TestWhatAMailboxsOwnerSentCountsAsOfItsDate(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		ctx := t.Context()
+		dbtest.Check(t, set(t, w, "ann", nil))
+		a, agentErr := w.Agents.Get(ctx, w.Owner.Caller, coretest.Agent)
+		now, err := db.Now(ctx, w.DB)
+		dbtest.Check(t, errors.Join(agentErr, err))
+		now = now.Truncate(time.Second)
+		dbtest.Advance(t, w.DB, 3*time.Hour)
+		for _, hours := range []time.Duration{2, 1, -1} {
+			from := inbound.Imported{Role: imap.Sent}
+			from.Folder = folder.Sent
+			date := now.Add(hours * time.Hour).Format(time.RFC1123Z)
+			i, err := w.Inbound.ReadImport(ctx, a, fmt.Appendf(nil, "From: %s\r\nTo: ann@example.test\r\nDate: %s\r\n\r\nText.\r\n", a.Email, date), from)
+			dbtest.Check(t, errors.Join(err, i.FindConversation(ctx)))
+			dbtest.Check(t, w.Ledger.Alone(ctx, ledger.Op{Scopes: []ledger.Scope{a.Scope()}, Load: i.Load, Apply: func(ctx context.Context, tx *ledger.Tx) error {
+				_, _, err := i.Store(ctx, tx)
+				return err
+			}}))
+			i.Close(ctx)
+		}
+		o, err := w.Contacts.GetOutreach(ctx, w.Owner.Caller, coretest.Agent, "ann@example.test")
+		dbtest.Check(t, err)
+		dbtest.Want(t, "the count, the first and the last", fmt.Sprint(o.OutboundCount, o.FirstOutboundAt.Sub(now), o.LastOutboundAt.Sub(now)), "2 1h0m0s 2h0m0s")
 	})
 }

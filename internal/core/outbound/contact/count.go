@@ -37,17 +37,21 @@ const (
 	touch = `conversation_id = COALESCE(NULLIF($3, ''), conversation_id), import_id = '', etag = $4, updated_at = $5
 		WHERE id = $1 AND created_at <= $2`
 	countOutbound = `UPDATE outreach SET outbound_count = outbound_count + 1,
-		first_outbound_at = COALESCE(first_outbound_at, $2), last_outbound_at = $2, ` + touch
+		first_outbound_at = CASE WHEN first_outbound_at < $2 THEN first_outbound_at ELSE $2 END,
+		last_outbound_at = CASE WHEN last_outbound_at > $2 THEN last_outbound_at ELSE $2 END, ` + touch
 	countInbound = `UPDATE outreach SET inbound_count = inbound_count + 1,
 		last_inbound_at = CASE WHEN last_inbound_at > $2 THEN last_inbound_at ELSE $2 END, ` + touch
 )
 
-// Count adds a message that has just left, or one that has reached its agent. The latter counts as of its
+// Count adds a message that has left, or one that has reached its agent. The latter counts as of its
 // arrival, so mail from before the first send is no reply however long it was held.
 func (e Enrolled) Count(tx *ledger.Tx, m *message.Message) {
-	statement, at := countInbound, m.CreatedAt
-	if m.Box == message.Outbound {
-		statement, at = countOutbound, tx.Now
+	statement, at := countOutbound, tx.Now
+	switch isFromMailbox := len(m.Send.Recipients) == 0; {
+	case m.Box != message.Outbound:
+		statement, at = countInbound, m.CreatedAt
+	case isFromMailbox && m.Date != nil && m.Date.Before(at):
+		at = *m.Date // A mailbox's INBOX is read before its Sent, so the reply may be here already.
 	}
 	for _, id := range e {
 		if *id != "" {

@@ -18,8 +18,9 @@ import (
 const (
 	maxNameChars = 320
 	// MaxMetadataKeys is how many members metadata may have.
-	MaxMetadataKeys  = 50
-	maxKeyBytes      = 128
+	MaxMetadataKeys = 50
+	// MaxKeyBytes is the length of the longest.
+	MaxKeyBytes      = 128
 	maxStringBytes   = 4096
 	maxMetadataBytes = 16_384
 )
@@ -38,7 +39,7 @@ func (m Metadata) Text(key string) (text string, isString bool) {
 	return text, true
 }
 
-// String returns it as JSON.
+// String returns it as JSON, in the form whose size is limited.
 func (m Metadata) String() string { return string(encode(m)) }
 
 // encode writes a string or metadata as JSON, and leaves <, > and & as they are.
@@ -46,8 +47,8 @@ func encode(value any) json.RawMessage {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // neither can fail
-	return bytes.TrimSpace(out.Bytes())
+	_ = encoder.Encode(value)                        // neither can fail
+	return bytes.Clone(bytes.TrimSpace(out.Bytes())) // A buffer is several times the size of most values.
 }
 
 // clean returns a copy in which each string has its shortest spelling, or the limit that it breaks. Nil stays nil.
@@ -59,8 +60,8 @@ func (m Metadata) clean() (Metadata, error) {
 	cleaned := maps.Clone(m)
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		switch text, isString := m.Text(key); {
-		case key == "" || len(key) > maxKeyBytes:
-			return nil, fault.Invalid(location, "a key has 1 to %d bytes, and %.40q has %d", maxKeyBytes, key, len(key))
+		case key == "" || len(key) > MaxKeyBytes:
+			return nil, fault.Invalid(location, "a key has 1 to %d bytes, and %.40q has %d", MaxKeyBytes, key, len(key))
 		case !isString && strings.IndexAny(text, "[{") == 0:
 			return nil, fault.Invalid(location, "%q must be a string, a number, a boolean or null", key)
 		case len(text) > maxStringBytes:

@@ -168,7 +168,7 @@ func (s *Service) SetOutreach(ctx context.Context, caller access.Caller, email, 
 		}
 		tx.Exec(`UPDATE outreach SET stage = $2, metadata = $3, next_action_at = $4, due_at = NULLIF($4, came_due_at),
 			import_id = '', etag = $5, updated_at = $6 WHERE id = $1`,
-			recordID(a.ID, mailbox.Address), o.Stage, db.JSON(o.Metadata), o.NextActionAt, newETag(), tx.Now)
+			recordID(a.ID, mailbox.Address), o.Stage, o.Metadata.String(), o.NextActionAt, newETag(), tx.Now)
 		o, err = findOutreach(ctx, tx.Tx, a, mailbox.Address)
 		return err
 	})

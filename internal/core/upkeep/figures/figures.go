@@ -144,7 +144,7 @@ func readTime(name, typed string, unset time.Time) (time.Time, error) {
 	return at, nil
 }
 
-// OfAgent returns the metrics of an agent's address.
+// OfAgent returns the metrics of an agent, without those of any purged one that had its address.
 func (s *Service) OfAgent(ctx context.Context, caller access.Caller, email string, window Window) (AgentMetrics, error) {
 	a, agentErr := agent.Resolve(ctx, s.DB, caller, email)
 	now, err := db.Now(ctx, s.DB)
@@ -154,6 +154,9 @@ func (s *Service) OfAgent(ctx context.Context, caller access.Caller, email strin
 	span, read, err := window.resolve(now)
 	if err != nil {
 		return AgentMetrics{}, err
+	}
+	if a.CreatedAt.After(read.Start) {
+		read = tally.Window{Start: a.CreatedAt, End: read.End}.Readable(now)
 	}
 	sums, err := tally.Read(ctx, s.Scans.Scanner(s.DB, a.AccountID), tally.Query{Owner: a.AccountID, Part: a.Email, Window: read, ByDay: true})
 	return AgentMetrics{span, AgentTotals{a.Email, totalsOf(sums)}, daysOf(span, sums)}, err

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/fair"
+	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/inbound"
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/ledger/tally"
 	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/upkeep/figures"
@@ -80,5 +82,25 @@ func TestWindowsAndTheirLimits(t *testing.T) {
 		m, err := metricsOf(t, w, figures.AccountQuery{GroupBy: "agent"})
 		dbtest.Check(t, err)
 		dbtest.Want(t, "agents", fmt.Sprint(len(m.Agents), m.AgentsTruncated, m.Agents[0].MessagesInWindow, m.Summary.Received), "200 true 201 20301")
+	})
+}
+
+func TestAnAgentDoesNotInheritTheCountsOfItsAddress(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		w.Receive("first")
+		w.Receive("second")
+		_, err := w.Trash.PurgeAgent(t.Context(), w.Owner, coretest.Agent)
+		dbtest.Check(t, err)
+		_, err = w.Agents.Create(t.Context(), w.Owner, agent.CreateAgentRequest{Email: new(coretest.Agent)}, idempotency.Key{})
+		dbtest.Check(t, err)
+		w.Receive("third")
+		for window, want := range map[figures.Window]int64{{}: 1, {End: "2020-01-01"}: 0} {
+			own, err := (&figures.Service{DB: w.DB, Scans: fair.NewQueue(1, 1)}).OfAgent(t.Context(), w.Owner.Caller, coretest.Agent, window)
+			dbtest.Check(t, err)
+			dbtest.Want(t, "the agent's mail", own.Summary.Received, want)
+		}
+		all, err := metricsOf(t, w, figures.AccountQuery{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "the account's", all.Summary.Received, 3)
 	})
 }
