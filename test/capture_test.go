@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/emersion/go-imap/v2"
+
 	"github.com/postmeter/postmeter/internal/edge/intake"
 	"github.com/postmeter/postmeter/test/rig"
 )
@@ -100,18 +102,31 @@ func checkCapturedSignature(_ *testing.T, g *Gateway) {
 }
 
 func checkCapturedMailbox(t *testing.T, g *Gateway) {
-	agent, standIn := connectStandIn(g, nil, nil)
+	agent, standIn := connectStandIn(g, nil, J{"organize": true})
 	agent.Await(agent.Queue(rig.Note()), "state", "captured")
 	whole, _ := awaitCaptured(agent.Client, "")
 	whole.Is("envelope_from", agent.Email)
 	standIn.SMTP.Await(0)
+	writeDraft(agent, rig.Note())
 	// A session files what has been sent before it is done with the next mail.
 	for _, subjects := range [][]string{{"First"}, {"First", "Second"}} {
 		standIn.Put(rig.Letter(subjects[len(subjects)-1], 0))
 		awaitSubjects(agent, subjects...)
 	}
 	wantEqual(t, "mail to be filed in Sent", g.Count(`SELECT COUNT(*) FROM mailbox_unfiled`), 0)
-	wantEqual(t, "mail in the mailbox", g.Count(`SELECT COUNT(*) FROM mailbox_entries`), 2)
+
+	// What the agent files stays so here, also when the mailbox's owner touches it, and the mailbox is as it was.
+	first := agent.MessagePath(agent.List("subject_contains=First").Items(1).Str("items.0.id"))
+	agent.Post(agent.Path+"/folders", J{"name": "Done"}).Want(201)
+	agent.Patch(first, J{"folder": "Done"}).Want(200)
+	agent.Delete(agent.MessagePath(agent.List("subject_contains=Second").Items(1).Str("items.0.id"))).Want(200)
+	awaitInStep(agent)
+	person := standIn.Person()
+	person.Flag("First", "INBOX", imap.FlagFlagged, true)
+	rig.Eventually(t, "the owner's star is here", func() bool { return agent.Get(first).At("starred") == true })
+	agent.List("folder=Done&read_status=all").Is("items.*.subject", []string{"First"})
+	wantEqual(t, "where the mail is", person.Where("First")+" "+person.Where("Second"), "INBOX INBOX")
+	wantEqual(t, "mail and drafts in the mailbox", len(person.All()), 2)
 }
 
 func checkCapturedNotices(t *testing.T, g *Gateway) {
@@ -148,6 +163,7 @@ func checkCaptureIsAnnounced(t *testing.T, g *Gateway) {
 	agent.Get("/v1/account").Is("captures_mail", true)
 	wantEqual(t, "the header", agent.Get("/api/health").Is("captures_mail", true).Header.Get("X-Captures-Mail"), "true")
 	newConsoleUser(g).get("/sign-in").want(200, warning)
+	wantContains(t, newConsoleUser(g).get("/v1/approve?t=x").body, warning)
 	signInToConsole(g, agent.Key).get("/agents").want(200, warning, `href="/captured"`)
 	wantContains(t, shellOf(agent.Client).ok("whoami"), warning)
 	wantContains(t, operate(t, 0, server.Env, slices.Concat([]string{"doctor"}, server.Flags)...), "warn  relay", warning)
@@ -160,6 +176,7 @@ func TestALiveDatabaseIsNeverCapturedIn(t *testing.T) {
 	each(t, rig.Options{Servers: 1}, func(t *testing.T, g *Gateway) {
 		agent, server := g.NewAgent(nil), g.Servers[0]
 		agent.Get("/v1/account").Is("captures_mail", nil)
+		wantLacks(t, newConsoleUser(g).get("/v1/approve?t=x").body, "captured")
 		agent.Send(inAnHour(g)).Want(202).Is("captured", nil)
 		if !g.Postgres {
 			server.Stop()
@@ -172,6 +189,20 @@ func TestALiveDatabaseIsNeverCapturedIn(t *testing.T) {
 		}
 		g.Advance(2 * time.Hour)
 		g.Relay.Await(1)
+	})
+}
+
+func TestCaptureCanFollowAStartWithoutARelay(t *testing.T) {
+	each(t, rig.Options{Servers: 1, NoRelay: true}, func(t *testing.T, g *Gateway) {
+		agent, server := g.NewAgent(nil), g.Servers[0]
+		withCapture := slices.Concat(server.Flags, captureFlags)
+		if g.Postgres {
+			wantContains(t, refusesToStart(t, server.Env, withCapture...), "is running on this database; stop it")
+		}
+		server.Stop()
+		server.Flags = withCapture
+		server.Start()
+		agent.Await(agent.Queue(rig.Note()), "state", "captured")
 	})
 }
 

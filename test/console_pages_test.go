@@ -156,6 +156,17 @@ func TestEveryConsolePageIsAccessibleAndFits(t *testing.T) {
 			b.inspect(string(axe), "public", path)
 		}
 	})
+	t.Run("captured", func(t *testing.T) {
+		t.Parallel()
+		agent := rig.OnSQLite(t, capturing).NewAgent(nil)
+		agent.Queue(rig.Plus(rig.Note("purchasing.department@a-long-name.example.com"), J{"text": strings.Repeat("0123456789abcdef", 20)}))
+		captured, _ := awaitCaptured(agent.Client, "")
+		b := newBrowser(t, agent.G)
+		b.signIn(agent.Account.Key)
+		for _, path := range []string{"/captured", "/captured/" + captured.Str("id")} {
+			b.inspect(string(axe), "captured", path)
+		}
+	})
 	for _, side := range []struct{ name, key, first string }{
 		{"full", sampleAccount(t, g).Key, "/"}, {"empty", g.NewAccount(nil).Key, "/"}, {"operator", rig.AdminKey, "/operator"},
 	} {

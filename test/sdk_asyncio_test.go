@@ -23,7 +23,8 @@ func TestSDKAsyncio(t *testing.T) {
 	front, tunnels := newTLSFront(g)
 	env := append([]string{"PROXY=" + proxy.URL}, shellOf(account.Client).env...)
 	for name, subjects := range map[string][]string{
-		"READER": {"One", "Two", "Your code is 482913"}, "BUSY": {"a", "b", "c"}, "CANCELLED": {"a"}, "MIXED": {"a", "b", "c", "d"}, "LEFT": {"a", "b"},
+		"READER": {"One", "Two", "Your code is 482913"}, "BUSY": {"a", "b", "c"}, "CANCELLED": {"a"}, "UNRULY": {"a"},
+		"MIXED": {"a", "b", "c", "d"}, "LEFT": {"a", "b"},
 	} {
 		agent := account.NewAgent()
 		env = append(env, name+"="+agent.Email)

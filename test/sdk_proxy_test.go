@@ -44,11 +44,6 @@ func newFlakyProxy(g *Gateway) *flakyProxy {
 		case "held":
 			pass.ServeHTTP(httptest.NewRecorder(), r)
 			<-r.Context().Done()
-		case "tagged": // It stands for a conditional PUT that creates, and answers with what it was sent.
-			body, _ := io.ReadAll(r.Body)
-			w.Header().Set("ETag", `"after-`+strings.Trim(r.Header.Get("If-Match"), `"`)+`"`)
-			w.WriteHeader(http.StatusCreated)
-			_, _ = w.Write(body)
 		case "cut":
 			w.Header().Set("Content-Length", "100")
 			_, _ = io.WriteString(w, `{"email":`)

@@ -167,7 +167,7 @@ func TestSDKHelpers(t *testing.T) {
 		wantContains(t, log, "the handler failed", "limit_exceeded")
 		wantLacks(t, log, "claim_lost", account.Key)
 
-		for script, want := range map[string]int{"lost,busy": 3, "cut,html": 3, "lost": 1, "html": 1, "later": 1, "moved": 1, "pass": 1, "tagged": 1, "html,tagged": 1} {
+		for script, want := range map[string]int{"lost,busy": 3, "cut,html": 3, "lost": 1, "html": 1, "later": 1, "moved": 1, "pass": 1, "lost,pass": 1} {
 			wantEqual(t, "the number of requests to "+script, len(proxy.seen(script)), want)
 		}
 		sends := proxy.seen("lost,busy")

@@ -15,12 +15,15 @@ import (
 
 func (c *RelayConfig) captures() bool { return strings.HasPrefix(strings.ToLower(c.Relay), "capture:") }
 
+// charges reports whether Stripe would take real money.
+func (c *Config) charges() bool { return c.StripeKey != "" && !strings.Contains(c.StripeKey, "_test_") }
+
 func (c *Config) checkCapture() error {
 	switch {
 	case !c.captures():
 	case strings.Trim(c.Relay[len("capture:"):], "/") != "":
 		return errors.New("capture:// takes no host and no options")
-	case c.StripeKey != "" && !strings.Contains(c.StripeKey, "_test_"):
+	case c.charges():
 		return errors.New("capture:// would have Stripe charge for mail that never left; leave out --stripe-key, or give a test key, sk_test_…")
 	}
 	return nil
@@ -30,7 +33,7 @@ func (c *Config) sendingMode() capture.Mode {
 	switch {
 	case c.captures():
 		return capture.Capturing
-	case c.Relay != "" || c.StripeKey != "":
+	case c.Relay != "" || c.charges():
 		return capture.Live
 	}
 	return capture.Unconnected
@@ -38,9 +41,11 @@ func (c *Config) sendingMode() capture.Mode {
 
 // claimMode comes before all else that a start changes, so that one which is refused leaves the database as it was.
 func (s *server) claimMode(ctx context.Context) error {
-	if err := capture.Claim(ctx, s.db, s.cfg.sendingMode(), s.cfg.DatabaseURL != ""); err != nil {
+	leave, err := capture.Claim(ctx, s.db, s.cfg.sendingMode(), s.cfg.DatabaseURL != "")
+	if err != nil {
 		return fmt.Errorf("--relay: %w", err)
 	}
+	s.leaveMode = leave
 	return nil
 }
 

@@ -42,6 +42,7 @@ type server struct {
 	cores      int
 	shares     *fair.Cores
 	db         *db.DB
+	leaveMode  func() // see capture.Claim
 	contents   *content.Store
 	core       *core.Services
 	sealer     seal.Sealer
@@ -62,7 +63,7 @@ type serveCommand struct {
 // Run runs the gateway until ctx ends and then shuts it down in good order. The first
 // start's keys go to stdout and the log to stderr.
 func (c *serveCommand) Run(ctx context.Context, std *kong.Context) (err error) {
-	s := &server{cfg: c.Config, log: c.logger(std.Stderr), cores: c.cores}
+	s := &server{cfg: c.Config, log: c.logger(std.Stderr), cores: c.cores, leaveMode: func() {}}
 	s.shares = fair.NewCores(s.cores)
 	if c.TLSCert != "" {
 		if s.tls, err = certificate.Watch(c.TLSCert, c.TLSKey, s.log); err != nil {
@@ -73,7 +74,10 @@ func (c *serveCommand) Run(ctx context.Context, std *kong.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.db.Close()) }()
+	defer func() {
+		s.leaveMode()
+		err = errors.Join(err, s.db.Close())
+	}()
 
 	// The ports come first, so that a start which cannot serve does not use up the one showing of the keys.
 	if s.httpSocket, err = listen(ctx, "http", c.HTTP); err != nil {

@@ -130,7 +130,8 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 		Relay: cfg.relayPool(database), MX: cfg.mx(), Rate: cfg.rate, Tracking: cfg.tracking(),
 	}
 	c.Captured = &capture.Service{DB: database, Contents: s.contents, Scans: scans}
-	c.Accounts.Captures, c.Sends.Captures, c.Deliveries.Captures = cfg.captures(), cfg.captures(), cfg.captures()
+	captures := cfg.captures()
+	c.Accounts.Captures, c.Sends.Captures, c.Deliveries.Captures, c.Mailboxes.Captures = captures, captures, captures, captures
 	c.Drafts = &draft.Service{DB: database, Ledger: books, Sends: c.Sends, Scans: scans}
 	c.Credits, c.Statements = &credit.Service{DB: database, Ledger: books}, &statement.Service{DB: database, Ledger: books}
 	c.Figures = &figures.Service{DB: database, Scans: scans}

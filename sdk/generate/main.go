@@ -25,7 +25,7 @@ func main() {
 
 // files returns the text of each generated file, by its path from this folder.
 func files() map[string]string {
-	m := withETags(newModel(api.Document()))
+	m := newModel(api.Document())
 	return map[string]string{
 		"../python/postmeter/types.py":       pythonTypes(m),
 		"../python/postmeter/errors.py":      pythonErrors(m),

@@ -29,11 +29,11 @@ type operation struct {
 	*huma.Operation
 	pathParams []*huma.Param
 	query      []string
-	// params names the object that holds the query, the body's fields and the idempotency key, if there are any.
-	params                     string
-	paramsRequired             bool
-	hasBody, keyed, repeatable bool
-	result                     *huma.Schema
+	// params names the object that holds the query, the body's fields and the headers, if there are any.
+	params                                  string
+	paramsRequired                          bool
+	hasBody, keyed, conditional, repeatable bool
+	result                                  *huma.Schema
 }
 
 // errorKind is a group of error codes that share their details.
@@ -81,6 +81,9 @@ func (m *model) addOperation(spec *huma.Operation) {
 		case p.Name == "Idempotency-Key":
 			op.keyed = true
 			params.Properties["idempotency_key"] = &huma.Schema{Type: huma.TypeString, Description: "By default a new one, which this call's retries share."}
+		case p.Name == "If-Match":
+			op.conditional = true
+			params.Properties["if_match"] = &huma.Schema{Type: huma.TypeString, Description: p.Description}
 		case p.In == "query" && params.Properties[p.Name] == nil: // what either can hold goes in the body
 			op.query = append(op.query, p.Name)
 			params.Properties[p.Name] = p.Schema
@@ -143,7 +146,7 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 
 // traits names those of a route's flags that are set.
 func (op operation) traits() []string {
-	set := map[string]bool{"body": op.hasBody, "keyed": op.keyed, "repeatable": op.repeatable}
+	set := map[string]bool{"body": op.hasBody, "conditional": op.conditional, "keyed": op.keyed, "repeatable": op.repeatable}
 	return slices.DeleteFunc(sortedKeys(set), func(trait string) bool { return !set[trait] })
 }
 

@@ -124,7 +124,7 @@ func writePythonMethods(out *source, m *model, define, call string) {
 		if len(op.query) > 0 {
 			route += ", query=[" + join(op.query, ", ", literal) + "]"
 		}
-		for _, trait := range append(op.traits(), op.etagTraits()...) {
+		for _, trait := range op.traits() {
 			route += ", " + trait + "=True"
 		}
 		result := pythonType(op.result, "types.")

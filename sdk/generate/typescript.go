@@ -101,7 +101,7 @@ func javaScriptOperations(m *model) string {
 		if len(op.query) > 0 {
 			route += ", query: [" + join(op.query, ", ", literal) + "]"
 		}
-		for _, trait := range append(op.traits(), op.etagTraits()...) {
+		for _, trait := range op.traits() {
 			route += ", " + trait + ": true"
 		}
 		signature, params := op.pathNames(), "{}"

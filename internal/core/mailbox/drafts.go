@@ -42,7 +42,7 @@ func (y *syncer) messageIDOf(c draftCopy) string {
 
 // syncDrafts keeps the agent's drafts in the mailbox's Drafts folder. It touches nothing else there.
 func (y *syncer) syncDrafts(ctx context.Context) (bool, error) {
-	if !y.agent.Organize || time.Now().Before(y.draftsAt) {
+	if !y.agent.Organize || y.Captures || time.Now().Before(y.draftsAt) {
 		return false, nil
 	}
 	copies, err := y.draftCopies(ctx)

@@ -50,6 +50,8 @@ type Service struct {
 	// Hostname is our name in EHLO.
 	Hostname string
 	Sends    Canceller
+	// Captures is set with --relay capture://. No mailbox is then changed: what organize allows is done only here.
+	Captures bool
 
 	// working maps the id of each mailbox that this server works to its *worker.
 	working sync.Map
@@ -161,7 +163,7 @@ func findBy(ctx context.Context, q db.Querier, caller access.Caller, email strin
 func (s *Service) Get(ctx context.Context, owner access.Owner, email string) (Mailbox, error) {
 	m, err := find(ctx, s.DB, owner.Caller, email)
 	if err == nil {
-		err = m.readProgress(ctx, s.DB)
+		err = m.readProgress(ctx, s.DB, s.Captures)
 	}
 	return m, err
 }
@@ -171,7 +173,7 @@ func (s *Service) List(ctx context.Context, owner access.Owner, request page.Req
 	found, err := page.Newest(ctx, s.DB, request, scanMailbox, "created_at", "id",
 		`SELECT `+columns+` FROM mailboxes WHERE account_id = $1 AND `+isConnected, owner.AccountID)
 	for i := 0; i < len(found.Items) && err == nil; i++ {
-		err = found.Items[i].readProgress(ctx, s.DB)
+		err = found.Items[i].readProgress(ctx, s.DB, s.Captures)
 	}
 	return found, err
 }

@@ -59,7 +59,7 @@ func unreadableFolders(ctx context.Context, q db.Querier, mailboxID string) ([]s
 	return append([]string{}, found...), err
 }
 
-func (m *Mailbox) readProgress(ctx context.Context, q db.Querier) (err error) {
+func (m *Mailbox) readProgress(ctx context.Context, q db.Querier, captures bool) (err error) {
 	p := &m.Progress
 	if p.UnreadableFolders, err = unreadableFolders(ctx, q, m.ID); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (m *Mailbox) readProgress(ctx context.Context, q db.Querier) (err error) {
 				+ (SELECT COUNT(*) FROM mailbox_drafts WHERE mailbox_id = $1
 					AND (uid = 0 AND NOT refused OR NOT `+db.ExistsByIndex(`drafts WHERE id = draft_id`)+`)) ELSE 0 END,
 			refusals
-		FROM mailboxes WHERE id = $1`, m.ID, m.Organize)
+		FROM mailboxes WHERE id = $1`, m.ID, m.Organize && !captures)
 }
 
 // NotCovered says, for a model, which of an agent's mail is not here or, with no email, that some of the account's

@@ -54,6 +54,11 @@ func (y *syncer) push(ctx context.Context) (bool, error) {
 		return false, local(err)
 	case !y.agent.Organize:
 		return true, y.refuse(ctx, changes, "organize was turned off before it reached the mailbox")
+	case y.Captures:
+		return true, y.write(ctx, func(_ context.Context, tx *ledger.Tx) error {
+			message.NeverSync(tx.Tx, idsOf(changes))
+			return nil
+		})
 	case !y.isFresh || y.mayBeMoving:
 		y.lookAgain()
 		return true, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
+	"github.com/postmeter/postmeter/internal/core/outbound/capture"
 	"github.com/postmeter/postmeter/internal/core/outbound/unsubscribe"
 	"github.com/postmeter/postmeter/internal/core/review"
 	"github.com/postmeter/postmeter/internal/core/store/message"
@@ -22,14 +23,17 @@ import (
 //go:embed pages.html
 var pagesHTML string
 
-// pages are what people see when they follow a signed link in a mail.
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"join": strings.Join, "invisible": plain.Invisible, "bytes": func(n int) string { return plain.Bytes(int64(n)) }, "sentence": plain.Sentence,
-	"shown": func(html string) string {
-		return htmltext.Render(html, htmltext.Limits{TextBytes: parse.MaxTextBytes}).Text
-	},
-	"same": func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) },
-}).Parse(pagesHTML))
+// parsePages returns what people see when they follow a signed link in a mail.
+func (s *server) parsePages() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"join": strings.Join, "invisible": plain.Invisible, "bytes": func(n int) string { return plain.Bytes(int64(n)) }, "sentence": plain.Sentence,
+		"shown": func(html string) string {
+			return htmltext.Render(html, htmltext.Limits{TextBytes: parse.MaxTextBytes}).Text
+		},
+		"same":     func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) },
+		"captures": func() bool { return s.Accounts.Captures }, "captureWarning": func() string { return capture.Warning },
+	}).Parse(pagesHTML))
+}
 
 func (s *server) renderPage(w http.ResponseWriter, r *http.Request, status int, name string, data any, err error) {
 	header := w.Header()
@@ -43,7 +47,7 @@ func (s *server) renderPage(w http.ResponseWriter, r *http.Request, status int, 
 		status, name, data = f.Code.Status, "problem", plain.Explain(f).Text
 	}
 	w.WriteHeader(status)
-	_ = pages.ExecuteTemplate(w, name, data) // it fails only if the client has gone
+	_ = s.pages.ExecuteTemplate(w, name, data) // it fails only if the client has gone
 }
 
 // routeConfirmation serves the link that confirms an owner's address. GET only shows a page with a

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"html/template"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -59,8 +60,9 @@ type Info struct {
 
 type server struct {
 	Config
-	mux *http.ServeMux
-	api huma.API
+	mux   *http.ServeMux
+	api   huma.API
+	pages *template.Template
 	// A request has a place in inFlight from its start. Once its key is known it also has one in byAccount,
 	// until it gives up both for one in longLived.
 	inFlight, byAccount, longLived *intake.Budget
@@ -74,6 +76,7 @@ func New(cfg Config) http.Handler {
 		byAccount: intake.NewBudget("the room for requests in flight", maxRequestsInFlight, accountRequestsInFlight),
 		longLived: intake.NewBudget("the room for sockets and waiting requests", maxLongLivedRequests, maxLongLivedRequests/2),
 	}
+	s.pages = s.parsePages()
 	s.api = humago.New(s.mux, humaConfig(cfg.Info.Version))
 	s.routeAccount()
 	s.routeMembers()

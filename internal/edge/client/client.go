@@ -79,8 +79,6 @@ type Request struct {
 	Query  url.Values
 	Header http.Header
 	Body   any
-	// ETag, if it is not nil, receives the answer's.
-	ETag *string
 	// IdempotencyKey lets a POST be retried.
 	IdempotencyKey string
 	// Wait is added to the timeout, for a request that the server may take long to answer.
@@ -122,9 +120,10 @@ func (r Request) Once(key string) Request {
 }
 
 // retryable reports whether the request is safe to send again. DELETE is not, because a retry after a
-// lost success would report not_found.
+// lost success would report not_found. Nor is a conditional write, which would report somebody else's change.
 func (r Request) retryable() bool {
-	return r.IdempotencyKey != "" || r.Method != http.MethodPost && r.Method != http.MethodDelete
+	repeatsAlike := r.Method != http.MethodPost && r.Method != http.MethodDelete && r.Header.Get("If-Match") == ""
+	return r.IdempotencyKey != "" || repeatsAlike
 }
 
 func (c *Client) url(r Request) (string, error) {
@@ -202,9 +201,6 @@ func (c *Client) try(ctx context.Context, r Request, target string, body []byte)
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
-	}
-	if r.ETag != nil {
-		*r.ETag = response.Header.Get("ETag")
 	}
 	if response.StatusCode == http.StatusNoContent {
 		return json.RawMessage("null"), nil

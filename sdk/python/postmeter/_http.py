@@ -58,7 +58,7 @@ async def exchange_async(request: Request) -> Response:
     target = url.path + (url.query and "?" + url.query)
     headers = {**request.headers, "Host": host, "Connection": "close", "Content-Length": str(len(body))}
     async with asyncio.timeout(request.timeout_seconds):
-        reader, writer = await asyncio.open_connection(peer.hostname, _port(peer), ssl=_tls() if peer.scheme == "https" else None)
+        reader, writer = await _connect(peer)
         try:
             if proxy and url.scheme == "https":
                 authority = host if url.port else f"{host}:{_port(url)}"
@@ -72,6 +72,16 @@ async def exchange_async(request: Request) -> Response:
             return _parse(await reader.read(), request.method)
         finally:
             writer.transport.abort()
+
+
+async def _connect(peer: urllib.parse.SplitResult) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    try:
+        return await asyncio.open_connection(peer.hostname, _port(peer), ssl=_tls() if peer.scheme == "https" else None)
+    except OSError as error:
+        # When each of a name's addresses fails, as both of localhost's can, asyncio raises an error of no kind.
+        if type(error) is OSError and error.errno is None:
+            raise ConnectionRefusedError(str(error)) from error
+        raise
 
 
 @functools.cache

@@ -36,8 +36,6 @@ class Route:
     """Whether it is safe to repeat when its outcome is unknown."""
     conditional: bool = False
     """Whether it takes If-Match."""
-    tagged: bool = False
-    """Whether its answer has an ETag."""
 
 
 class _Rules(ABC):
@@ -67,7 +65,7 @@ class _Rules(ABC):
         retried = 0
         while True:
             try:
-                return await self._attempt(route, request)
+                return await self._attempt(request)
             except (APIError, NoAnswerError) as error:
                 pause = _pause_after(error, repeatable, retried)
                 if pause is None or retried >= self._retries:
@@ -91,7 +89,7 @@ class _Rules(ABC):
         timeout_seconds = self._timeout_seconds + (wait if isinstance(wait, int) else 0)
         return Request(route.method, url, headers, json.dumps(fields).encode() if route.body else None, timeout_seconds)
 
-    async def _attempt(self, route: Route, request: Request) -> object:
+    async def _attempt(self, request: Request) -> object:
         try:
             response = await self._exchange(request)
         except (OSError, http.client.HTTPException) as error:
@@ -104,8 +102,6 @@ class _Rules(ABC):
         try:
             answer = json.loads(response.body)
             if response.status < 300:
-                if route.tagged:
-                    answer["etag"] = response.headers.get("ETag", "")
                 return answer
             e = answer["error"]
             failure = BY_CODE.get(e["code"], APIError)(response.status, e["code"], e["message"], e["request_id"], e.get("details"), retry_after)

@@ -1,9 +1,11 @@
 """The worker for asyncio."""
 
 import asyncio
+import contextvars
 import inspect
 import uuid
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -36,13 +38,14 @@ async def work_async(
     """Is `work` for an AsyncClient, with up to `concurrency` messages in hand. Those of one thread still come in order.
 
     Once `stop` is set, it finishes the messages in hand and returns. If it is cancelled, it cancels their handlers and gives
-    them back first. A handler that is not `async def` is called in a thread.
+    them back first. A handler that is not `async def` is called in a thread, where it runs to its end.
     """
     require_async(client, "work")
     if concurrency < 1:
         raise ValueError("concurrency must be at least 1")
     params["wait"] = min(params.get("wait", MAX_POLL_SECONDS), MAX_POLL_SECONDS)
-    worker = _AsyncWorker(client, email, handler, retry_seconds, include_automated, params, stop or asyncio.Event())
+    threads = ThreadPoolExecutor(concurrency)
+    worker = _AsyncWorker(client, email, handler, retry_seconds, include_automated, params, stop or asyncio.Event(), threads)
     lanes = [asyncio.create_task(worker.lane()) for _ in range(concurrency)]
     try:
         ended, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_EXCEPTION)
@@ -53,17 +56,20 @@ async def work_async(
         for lane in lanes:
             if not lane.cancelling():
                 lane.cancel()
+        threads.shutdown(wait=False)
         await asyncio.gather(*lanes, return_exceptions=True)
 
 
 @dataclass
 class _AsyncWorker(Worker):
     stop: asyncio.Event
+    threads: ThreadPoolExecutor
+    """The loop's own are few, and look up the server's name. Handlers that filled them would keep leases from being extended."""
     polling: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def lane(self) -> None:
         """Handles one message at a time. Only one of the idle lanes polls."""
-        while True:
+        while not _is_cancelled():  # A handler can swallow the CancelledError, or raise another error in its place.
             async with self.polling:
                 if self.stop.is_set():
                     return
@@ -97,15 +103,20 @@ class _AsyncWorker(Worker):
         return not self.stop.is_set()
 
     async def handle(self, claim: types.Claim) -> Reply | None:
-        handler = self.handler
         try:
-            if inspect.iscoroutinefunction(self.handler):
-                return await result_of(handler(claim))
-            return await result_of(await asyncio.to_thread(handler, claim))
+            # In a task of its own, what the handler cancels, as a TaskGroup does, cannot pass for the lane's end.
+            return await asyncio.create_task(self.call_handler(claim))
         except asyncio.CancelledError as error:
-            if (lane := asyncio.current_task()) and lane.cancelling():
+            if _is_cancelled():
                 raise
             raise RuntimeError("the handler awaited something that was cancelled") from error
+
+    async def call_handler(self, claim: types.Claim) -> Reply | None:
+        handler = self.handler
+        if inspect.iscoroutinefunction(self.handler):
+            return await result_of(handler(claim))
+        context = contextvars.copy_context()
+        return await result_of(await asyncio.get_running_loop().run_in_executor(self.threads, lambda: context.run(handler, claim)))
 
     @contextmanager
     def extending(self, claim: types.Claim) -> Generator[None, None, None]:
@@ -114,3 +125,8 @@ class _AsyncWorker(Worker):
             yield
         finally:
             task.cancel()
+
+
+def _is_cancelled() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())

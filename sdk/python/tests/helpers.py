@@ -8,7 +8,6 @@ from typing import TypeVar, Unpack
 
 import postmeter
 from postmeter import APIError, NoAnswerError, SignatureError, types
-from postmeter._transport import Route
 
 Raised = TypeVar("Raised", bound=Exception)
 
@@ -43,15 +42,14 @@ def check_retries() -> None:
 
 
 def check_etags() -> None:
-    metadata = {"tier": "gold", "seats": 2.5, "paid": False, "until": None}
-
-    class Conditional(postmeter.Client):
-        def put(self) -> object:
-            route = Route("PUT", "/card", body=True, repeatable=True, conditional=True, tagged=True)
-            return self._call(route, [], {"if_match": '"a"', "metadata": metadata})
-
-    assert Conditional(f"{os.environ['PROXY']}/tagged").put() == {"metadata": metadata, "etag": '"after-a"'}
-    assert raises(APIError, Conditional(f"{os.environ['PROXY']}/html,tagged").put).status == 502
+    ann = client.create_contact(address="ann@outside.test", metadata={"tier": "gold", "seats": 2.5, "paid": False})
+    renamed = client.update_contact(ann["address"], display_name="Ann", if_match=ann["etag"])
+    assert renamed["metadata"] == {"tier": "gold", "seats": 2.5, "paid": False} and renamed["etag"] != ann["etag"]
+    assert raises(APIError, lambda: client.update_contact(ann["address"], display_name="Lost", if_match=ann["etag"])).status == 412
+    # The write takes effect and its answer is lost. A retry would get 412.
+    etag = client.set_outreach_contact(READER, ann["address"], stage="new")["etag"]
+    raises(NoAnswerError, lambda: through("lost,pass").set_outreach_contact(READER, ann["address"], stage="warm", if_match=etag))
+    assert client.get_outreach_contact(READER, ann["address"])["stage"] == "warm"
 
 
 def check_office() -> None:

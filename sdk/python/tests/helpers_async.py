@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import socket
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, Unpack, cast
 from unittest import mock
 
@@ -12,7 +14,7 @@ from postmeter import APIError, AsyncClient, Client, NoAnswerError, types
 
 Raised = TypeVar("Raised", bound=BaseException)
 
-READER, BUSY, CANCELLED, MIXED, LEFT = (os.environ[name] for name in ("READER", "BUSY", "CANCELLED", "MIXED", "LEFT"))
+READER, BUSY, CANCELLED, UNRULY, MIXED, LEFT = (os.environ[name] for name in ("READER", "BUSY", "CANCELLED", "UNRULY", "MIXED", "LEFT"))
 client, blocking = AsyncClient(), Client()
 
 
@@ -51,6 +53,12 @@ async def check_routes_to_the_server() -> None:
     with mock.patch.dict(os.environ, no_proxy="", http_proxy=os.environ["FORWARD_PROXY"], https_proxy=os.environ["FORWARD_PROXY"]):
         for proxied in (secure, client):
             assert (await proxied.get_agent(READER))["email"] == READER
+    with socket.socket() as one, socket.socket() as other:
+        for deaf in (one, other):
+            deaf.bind(("127.0.0.1", 0))
+        both = [(deaf.family, deaf.type, 0, "", deaf.getsockname()) for deaf in (one, other)]
+        with mock.patch("socket.getaddrinfo", return_value=both):
+            assert (await raises(NoAnswerError, AsyncClient("http://down.test", retries=0).get_agent(READER))).refused
 
 
 async def check_calls() -> None:
@@ -95,6 +103,30 @@ async def check_cancelling() -> None:
     assert (await raises(APIError, postmeter.work_async(client, "nobody@agents.localhost", never))).status == 404
 
 
+async def check_cancelling_unruly_handlers() -> None:
+    """The first handler's TaskGroup fails, which cancels the task that it is in. The second turns its cancellation into an error."""
+    began = asyncio.Event()
+
+    async def fail() -> None:
+        raise RuntimeError("a child failed")
+
+    async def handle(claim: types.Claim) -> None:
+        if claim["attempt"] == 1:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(fail())
+        try:
+            began.set()
+            await never(claim)
+        finally:
+            raise RuntimeError("the clean-up failed")
+
+    worker = asyncio.create_task(postmeter.work_async(client, UNRULY, handle, concurrency=1, retry_seconds=0))
+    await began.wait()
+    worker.cancel()
+    await asyncio.wait([worker], timeout=30)
+    assert worker.cancelled() and await client.count_claims(UNRULY) == {"waiting": 1, "claimed": 0, "set_aside": 0}
+
+
 async def check_mixing() -> None:
     assert "work_async" in refusal(lambda: postmeter.work(cast("Any", client), MIXED, never))
     assert "work_async" in refusal(lambda: postmeter.work(blocking, MIXED, never))
@@ -110,6 +142,7 @@ async def check_mixing() -> None:
 
     def plain(claim: types.Claim) -> Awaitable[None] | None:
         assert threading.current_thread() is not threading.main_thread()
+        asyncio.run_coroutine_threadsafe(asyncio.to_thread(int), loop).result(30)  # The loop's one thread is free for lookups.
         attempts.append(claim["attempt"])
         if claim["attempt"] == 1:
             return awaits_the_cancelled()
@@ -134,8 +167,9 @@ def check_an_async_handler_in_the_blocking_worker() -> None:
 
 
 async def main() -> asyncio.Task[None]:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     await check_routes_to_the_server()
-    await asyncio.gather(check_calls(), check_concurrency(), check_cancelling(), check_mixing())
+    await asyncio.gather(check_calls(), check_concurrency(), check_cancelling(), check_cancelling_unruly_handlers(), check_mixing())
     # The end of asyncio.run cancels this worker and each of its tasks.
     left_running = asyncio.create_task(postmeter.work_async(client, LEFT, never, lease_seconds=3600))
     await until_claimed(LEFT, 2)

@@ -16,7 +16,6 @@ const maxPauseSeconds = 60;
  * @property {boolean} [keyed] Whether it takes an Idempotency-Key.
  * @property {boolean} [repeatable] Whether it is safe to repeat when its outcome is unknown.
  * @property {boolean} [conditional] Whether it takes If-Match.
- * @property {boolean} [tagged] Whether its answer has an ETag.
  */
 
 export class Transport {
@@ -49,7 +48,7 @@ export class Transport {
     const repeatable = Boolean(route.keyed || (route.repeatable && !request.headers.has("If-Match")));
     for (let retried = 0; ; retried++) {
       try {
-        return await this.#attempt(route, request.clone(), timeoutSeconds, signal);
+        return await this.#attempt(request.clone(), timeoutSeconds, signal);
       } catch (error) {
         const pause = pauseAfter(error, repeatable, retried);
         if (pause === undefined || retried >= this.#retries) throw error;
@@ -84,12 +83,11 @@ export class Transport {
   }
 
   /**
-   * @param {Route} route
    * @param {Request} request
    * @param {number} timeoutSeconds
    * @param {AbortSignal} [signal]
    */
-  async #attempt(route, request, timeoutSeconds, signal) {
+  async #attempt(request, timeoutSeconds, signal) {
     signal?.throwIfAborted();
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error("timed out"));
@@ -108,7 +106,7 @@ export class Transport {
     }
     if (response.status === 204) return null;
     const answer = parse(text);
-    if (response.ok && answer) return route.tagged ? { ...answer, etag: response.headers.get("ETag") ?? "" } : answer;
+    if (response.ok && answer) return answer;
     const header = response.headers.get("Retry-After") ?? "";
     const body = answer?.error?.request_id ? answer.error : { code: "unexpected_answer", message: `the answer from ${this.#url} is not Postmeter's` };
     throw new APIError(response.status, body, /^\d+$/.test(header) ? Number(header) : undefined);

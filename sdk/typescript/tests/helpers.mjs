@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { APIError, Client, SignatureError, paginate, verifyWebhook, waitForCode, work } from "postmeter";
-import { Transport } from "../src/transport.js";
 
 const { READER, CAPPED, DESK, OFFICE, PROXY, HOOK_SECRET, HOOK_HEADERS, HOOK_BODY } = /** @type {Record<string, string>} */ (process.env);
 const note = { to: ["reader@outside.test"], subject: "A note", text: "Some text." };
@@ -29,12 +28,14 @@ async function checkRetries() {
 }
 
 async function checkETags() {
-  const metadata = { tier: "gold", seats: 2.5, paid: false, until: null };
-  const route = { method: "PUT", path: "/card", body: true, repeatable: true, conditional: true, tagged: true };
-  /** @param {string} faults */
-  const put = (faults) => new Transport({ url: `${PROXY}/${faults}` }).call(route, [], { if_match: '"a"', metadata });
-  assert.deepEqual(await put("tagged"), { metadata, etag: '"after-a"' });
-  await assert.rejects(put("html,tagged"), { status: 502 });
+  const metadata = { tier: "gold", seats: 2.5, paid: false };
+  const { address, etag } = await client.createContact({ address: "ann@outside.test", metadata });
+  assert.deepEqual((await client.updateContact(address, { display_name: "Ann", if_match: etag })).metadata, metadata);
+  await assert.rejects(client.updateContact(address, { display_name: "Lost", if_match: etag }), { status: 412 });
+  // The write takes effect and its answer is lost. A retry would get 412.
+  const { etag: if_match } = await client.setOutreachContact(READER, address, { stage: "new" });
+  await assert.rejects(through("lost,pass").setOutreachContact(READER, address, { stage: "warm", if_match }), { name: "NoAnswerError" });
+  assert.equal((await client.getOutreachContact(READER, address)).stage, "warm");
 }
 
 async function checkOffice() {

@@ -39,6 +39,11 @@ func noteUnsynced(tx *db.Tx, m *Message, was Placement) {
 	}
 }
 
+// NeverSync lets some changes of a locked account stand, and keeps them from its mailboxes.
+func NeverSync(tx *db.Tx, ids []string) {
+	tx.Exec(`UPDATE unsynced SET only_here = TRUE WHERE id = ANY($1)`, ids)
+}
+
 // SelectUnsynced returns the changes that meet an SQL condition.
 func SelectUnsynced(ctx context.Context, q db.Querier, condition string, args ...any) ([]Unsynced, error) {
 	return db.All(ctx, q, func(row db.Row) (u Unsynced, err error) {

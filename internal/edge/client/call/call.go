@@ -31,12 +31,6 @@ func (c Call[A]) Waiting(wait time.Duration) Call[A] {
 	return c
 }
 
-// KeepingETag returns the call with a place for its answer's ETag.
-func (c Call[A]) KeepingETag(etag *string) Call[A] {
-	c.Request.ETag = etag
-	return c
-}
-
 // Page returns the call for the page at a cursor. Either argument may be zero.
 func (c Call[A]) Page(cursor string, limit int) Call[A] {
 	if limit > 0 {
