@@ -201,12 +201,12 @@ class Client(Transport):
 
     def get_outreach_contact(self, email: str, address: str, /) -> types.Outreach:
         """Get where an agent stands with a contact."""
-        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True, tagged=True)
+        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True)
         return cast("types.Outreach", self._call(route, [email, address], {}))
 
     def set_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.SetOutreachContactParams]) -> types.Outreach:
         """Enrol a contact, or change its stage or next action."""
-        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, repeatable=True, conditional=True, tagged=True)
+        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, conditional=True, repeatable=True)
         return cast("types.Outreach", self._call(route, [email, address], params))
 
     def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
@@ -416,7 +416,7 @@ class Client(Transport):
 
     def create_contact(self, /, **params: Unpack[types.CreateContactParams]) -> types.Contact:
         """Create a contact."""
-        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True, tagged=True)
+        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True)
         return cast("types.Contact", self._call(route, [], params))
 
     def import_contacts(self, /, **params: Unpack[types.ImportContactsParams]) -> types.ImportResult:
@@ -431,12 +431,12 @@ class Client(Transport):
 
     def get_contact(self, address: str, /) -> types.Contact:
         """Get a contact."""
-        route = Route("GET", "/v1/contacts/{}", repeatable=True, tagged=True)
+        route = Route("GET", "/v1/contacts/{}", repeatable=True)
         return cast("types.Contact", self._call(route, [address], {}))
 
     def update_contact(self, address: str, /, **params: Unpack[types.UpdateContactParams]) -> types.Contact:
         """Change a contact's name or metadata."""
-        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True, tagged=True)
+        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True)
         return cast("types.Contact", self._call(route, [address], params))
 
     def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:
@@ -860,12 +860,12 @@ class AsyncClient(AsyncTransport):
 
     async def get_outreach_contact(self, email: str, address: str, /) -> types.Outreach:
         """Get where an agent stands with a contact."""
-        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True, tagged=True)
+        route = Route("GET", "/v1/agents/{}/contacts/{}", repeatable=True)
         return cast("types.Outreach", await self._call(route, [email, address], {}))
 
     async def set_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.SetOutreachContactParams]) -> types.Outreach:
         """Enrol a contact, or change its stage or next action."""
-        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, repeatable=True, conditional=True, tagged=True)
+        route = Route("PUT", "/v1/agents/{}/contacts/{}", body=True, conditional=True, repeatable=True)
         return cast("types.Outreach", await self._call(route, [email, address], params))
 
     async def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
@@ -1075,7 +1075,7 @@ class AsyncClient(AsyncTransport):
 
     async def create_contact(self, /, **params: Unpack[types.CreateContactParams]) -> types.Contact:
         """Create a contact."""
-        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True, tagged=True)
+        route = Route("POST", "/v1/contacts", body=True, keyed=True, repeatable=True)
         return cast("types.Contact", await self._call(route, [], params))
 
     async def import_contacts(self, /, **params: Unpack[types.ImportContactsParams]) -> types.ImportResult:
@@ -1090,12 +1090,12 @@ class AsyncClient(AsyncTransport):
 
     async def get_contact(self, address: str, /) -> types.Contact:
         """Get a contact."""
-        route = Route("GET", "/v1/contacts/{}", repeatable=True, tagged=True)
+        route = Route("GET", "/v1/contacts/{}", repeatable=True)
         return cast("types.Contact", await self._call(route, [address], {}))
 
     async def update_contact(self, address: str, /, **params: Unpack[types.UpdateContactParams]) -> types.Contact:
         """Change a contact's name or metadata."""
-        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True, tagged=True)
+        route = Route("PATCH", "/v1/contacts/{}", body=True, conditional=True)
         return cast("types.Contact", await self._call(route, [address], params))
 
     async def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:

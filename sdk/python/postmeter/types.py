@@ -3262,7 +3262,7 @@ class SendingRamp(TypedDict):
 
 class SetOutreachContactParams(TypedDict):
     if_match: NotRequired[str]
-    """An earlier answer's etag. If there has been a write since, this one gets 412."""
+    """An etag that was read. If there has been a change since, nothing is written."""
     metadata: NotRequired[dict[str, Any]]
     """The agent's own, apart from the contact's. It is replaced whole."""
     next_action_at: NotRequired[str | None]
@@ -3710,7 +3710,7 @@ class UpdateBudgetParams(TypedDict):
 class UpdateContactParams(TypedDict):
     display_name: NotRequired[str]
     if_match: NotRequired[str]
-    """An earlier answer's etag. If there has been a write since, this one gets 412."""
+    """An etag that was read. If there has been a change since, nothing is written."""
     metadata: NotRequired[dict[str, Any]]
     """Up to 50 strings, numbers, booleans or nulls. It is replaced whole."""
 

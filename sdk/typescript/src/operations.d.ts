@@ -3544,7 +3544,7 @@ export interface SendingRamp {
 }
 
 export interface SetOutreachContactParams {
-  /** An earlier answer's etag. If there has been a write since, this one gets 412. */
+  /** An etag that was read. If there has been a change since, nothing is written. */
   if_match?: string;
   /** The agent's own, apart from the contact's. It is replaced whole. */
   metadata?: Record<string, unknown>;
@@ -3991,7 +3991,7 @@ export interface UpdateBudgetParams {
 
 export interface UpdateContactParams {
   display_name?: string;
-  /** An earlier answer's etag. If there has been a write since, this one gets 412. */
+  /** An etag that was read. If there has been a change since, nothing is written. */
   if_match?: string;
   /** Up to 50 strings, numbers, booleans or nulls. It is replaced whole. */
   metadata?: Record<string, unknown>;

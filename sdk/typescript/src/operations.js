@@ -118,10 +118,10 @@ export class Client extends Transport {
     return this.call({ method: "GET", path: "/v1/agents/{}/contacts", query: ["stage", "next_action_before", "last_outbound_before", "replied", "suppressed", "cursor", "limit"], repeatable: true }, [email], params, options);
   }
   getOutreachContact(email, address, options) {
-    return this.call({ method: "GET", path: "/v1/agents/{}/contacts/{}", repeatable: true, tagged: true }, [email, address], {}, options);
+    return this.call({ method: "GET", path: "/v1/agents/{}/contacts/{}", repeatable: true }, [email, address], {}, options);
   }
   setOutreachContact(email, address, params, options) {
-    return this.call({ method: "PUT", path: "/v1/agents/{}/contacts/{}", body: true, repeatable: true, conditional: true, tagged: true }, [email, address], params, options);
+    return this.call({ method: "PUT", path: "/v1/agents/{}/contacts/{}", body: true, conditional: true, repeatable: true }, [email, address], params, options);
   }
   deleteOutreachContact(email, address, params, options) {
     return this.call({ method: "DELETE", path: "/v1/agents/{}/contacts/{}", query: ["confirm"] }, [email, address], params, options);
@@ -247,7 +247,7 @@ export class Client extends Transport {
     return this.call({ method: "GET", path: "/v1/contacts", query: ["source", "import_batch_id", "created_after", "created_before", "q", "cursor", "limit"], repeatable: true }, [], params, options);
   }
   createContact(params, options) {
-    return this.call({ method: "POST", path: "/v1/contacts", body: true, keyed: true, repeatable: true, tagged: true }, [], params, options);
+    return this.call({ method: "POST", path: "/v1/contacts", body: true, keyed: true, repeatable: true }, [], params, options);
   }
   importContacts(params, options) {
     return this.call({ method: "POST", path: "/v1/contacts/import", body: true, keyed: true, repeatable: true }, [], params, options);
@@ -256,10 +256,10 @@ export class Client extends Transport {
     return this.call({ method: "DELETE", path: "/v1/contacts/imports/{}", query: ["confirm"] }, [batch_id], params, options);
   }
   getContact(address, options) {
-    return this.call({ method: "GET", path: "/v1/contacts/{}", repeatable: true, tagged: true }, [address], {}, options);
+    return this.call({ method: "GET", path: "/v1/contacts/{}", repeatable: true }, [address], {}, options);
   }
   updateContact(address, params, options) {
-    return this.call({ method: "PATCH", path: "/v1/contacts/{}", body: true, conditional: true, tagged: true }, [address], params, options);
+    return this.call({ method: "PATCH", path: "/v1/contacts/{}", body: true, conditional: true }, [address], params, options);
   }
   deleteContact(address, params, options) {
     return this.call({ method: "DELETE", path: "/v1/contacts/{}", query: ["confirm"] }, [address], params, options);
