@@ -24,6 +24,7 @@ function showProblem(form, problem) {
 }
 
 // A page cannot refill a file field, so a form that has one is posted without leaving the page.
+// One marked data-reports is not, because its answer is a page to show.
 async function postInPlace(form, button) {
   try {
     await checkSignIn();
@@ -89,7 +90,7 @@ document.addEventListener("submit", (event) => {
   form.ariaBusy = "true";
   const sendAt = (form.elements.send_at ?? form.elements.next_action_at)?.value;
   if (sendAt) form.elements.zone_offset.value = new Date(sendAt).getTimezoneOffset();
-  if (form.enctype === "multipart/form-data") {
+  if (form.enctype === "multipart/form-data" && !("reports" in form.dataset)) {
     event.preventDefault();
     return postInPlace(form, event.submitter);
   }
