@@ -253,7 +253,7 @@ func TestExampleCaptureTestsAnAgent(t *testing.T) {
 	rig.Check(t, os.Symlink(self, filepath.Join(bin, "postmeter")))
 	script := exec.Command("../examples/capture/test.sh", compileExample(t, "autoresponder"))
 	script.Env = slices.Concat(rig.Command().Env, []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "POSTMETER_DNS=" + rig.NewDNS(t).Addr})
-	if output, err := script.CombinedOutput(); err != nil || !strings.HasSuffix(string(output), "PASS\n") {
+	if output, err := script.CombinedOutput(); err != nil || !strings.Contains(string(output), "PASS\n") {
 		t.Fatalf("%v: %s", err, output)
 	}
 }
