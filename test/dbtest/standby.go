@@ -27,5 +27,7 @@ func (p *Postgres) SynchronousStandby(t testing.TB) *Postgres {
 	Eventually(t, "the standby is synchronous", func() bool {
 		return p.Exec(`SELECT 1 / COUNT(*) FROM pg_stat_replication WHERE sync_state = 'sync'`) == nil
 	})
+	// A database that is created from now on is on the standby too before anybody connects to it.
+	Check(t, p.Exec(`ALTER DATABASE postgres SET synchronous_commit = remote_apply`))
 	return standby
 }
