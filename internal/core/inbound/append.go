@@ -76,9 +76,7 @@ func (s *Service) Append(ctx context.Context, to agent.Agent, raw []byte, mail *
 		m := new(c.template)
 		m.ID, m.ContentID, m.AccountID, m.AgentID, m.AgentEmail = messageID, packed.ID, to.AccountID, to.ID, to.Email
 		m.ThreadID, m.CreatedAt = c.ties.Join(tx.Tx), tx.Now
-		if m.ConversationID = c.thread.ID; m.ConversationID == "" {
-			m.ConversationID = conversationOfThread(m)
-		}
+		m.ConversationID = cmp.Or(c.thread.ID, conversationOfThread(m))
 		if !how.At.IsZero() && how.At.Before(tx.Now) {
 			m.CreatedAt = how.At
 		}

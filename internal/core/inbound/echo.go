@@ -3,11 +3,9 @@ package inbound
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/core/store/message"
@@ -44,7 +42,7 @@ func (s *Service) echoOf(ctx context.Context, to agent.Agent, mail *parse.Mail, 
 func (s *Service) sameAs(ctx context.Context, mail *parse.Mail, sends []*message.Message) (string, error) {
 	for _, m := range sends {
 		switch sent, err := s.Contents.Read(ctx, m.ID); {
-		case fault.NotFound.Is(err), errors.Is(err, content.ErrDamaged):
+		case content.IsLost(err):
 		case err != nil:
 			return "", err
 		case saysTheSame(mail, parse.Read(sent.Raw)):

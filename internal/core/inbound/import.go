@@ -123,14 +123,6 @@ func (i *Import) FindConversation(ctx context.Context) (err error) {
 	return err
 }
 
-// Bytes is roughly how much Store writes.
-func (i *Import) Bytes() int {
-	if i.packed == nil {
-		return 0
-	}
-	return i.packed.Bytes()
-}
-
 // Close deletes what was written for a message that was not stored.
 func (i *Import) Close(ctx context.Context) {
 	if i.packed != nil {

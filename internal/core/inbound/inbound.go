@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fair"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/seal"
@@ -143,10 +144,7 @@ func (s *Service) Receive(ctx context.Context, transaction Transaction, raw []by
 func (s *Service) vet(ctx context.Context, transaction Transaction, arrival *Arrival, raw []byte) error {
 	s.authenticate(ctx, transaction, arrival, raw)
 	s.score(ctx, transaction, arrival, raw)
-	agents := make([]agent.Agent, len(transaction.recipients))
-	for i, r := range transaction.recipients {
-		agents[i] = r.Agent
-	}
+	agents := each.Map(transaction.recipients, func(r Recipient) agent.Agent { return r.Agent })
 	return arrival.Screen(ctx, s.Screener, s.Texts, agents...)
 }
 

@@ -64,9 +64,10 @@ type Limits struct {
 
 // Effective returns every cap: that of the last layer to set it, else the built-in one.
 func Effective(layers ...Limits) Limits {
-	limits := Limits{MaxSendsMinute: CapOf(600), MaxRepliesHour: CapOf(30), MaxWebhooks: CapOf(50), MaxTemplates: CapOf(100)}
-	limits.MaxMembers, limits.MaxBlockedSenders, limits.MaxContacts = CapOf(100), CapOf(10_000), CapOf(10_000)
-	limits.MaxAPIKeys, limits.MaxSuppressions = CapOf(10_000), CapOf(100_000)
+	limits := Limits{
+		MaxSendsMinute: CapOf(600), MaxRepliesHour: CapOf(30), MaxWebhooks: CapOf(50), MaxTemplates: CapOf(100), MaxMembers: CapOf(100),
+		MaxBlockedSenders: CapOf(10_000), MaxContacts: CapOf(10_000), MaxAPIKeys: CapOf(10_000), MaxSuppressions: CapOf(100_000),
+	}
 	for _, c := range limits.All() {
 		c.Set = true
 	}

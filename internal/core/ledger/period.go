@@ -89,13 +89,13 @@ func (b *Book) MoveBillingDay(ctx context.Context, accountID string, billingDay 
 		return Period{}, err
 	}
 	was, period := old.PeriodOf(b.day), Cycle{billingDay: billingDay}.PeriodOf(b.day)
-	leftOut, err := db.All(ctx, b.tx.Tx, db.Column[int], `SELECT 1 FROM meters
-		WHERE account_id = $1 AND agent = '' AND period >= $2 AND period < $3 AND resource = $4 AND settled + reserved > 0 LIMIT 1`,
+	leavesOut, err := db.Exists(ctx, b.tx.Tx, `meters
+		WHERE account_id = $1 AND agent = '' AND period >= $2 AND period < $3 AND resource = $4 AND settled + reserved > 0`,
 		accountID, was.Start, period.Start, MessagesDay)
 	if err != nil {
 		return period, err
 	}
-	if len(leftOut) > 0 {
+	if leavesOut {
 		period.Start = was.Start
 	}
 	b.tx.Exec(`INSERT INTO billing_cycles (account_id, billing_day, first_start, first_end) VALUES ($1, $2, $3, $4)

@@ -53,7 +53,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 	if err := s.discover(ctx, a, &settings); err != nil {
 		return m, err
 	}
-	v, err := s.checkNew(ctx, settings)
+	v, err := s.check(ctx, settings)
 	if err != nil {
 		return m, err
 	}
@@ -68,7 +68,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 	if err := s.cancelLeftovers(ctx, owner, a.Email); err != nil {
 		return m, err
 	}
-	secrets, pace := v.login(), cmp.Or(settings.MaxSendsMinute, v.provider.SendsMinute)
+	pace := cmp.Or(settings.MaxSendsMinute, v.provider.SendsMinute)
 	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, tx *ledger.Tx) error {
 		agentID, err := s.Agents.EnsureConnected(ctx, tx, a)
 		if err != nil {
@@ -80,7 +80,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 		case len(existing) > 0:
 			return alreadyConnected(a.Email)
 		}
-		sealed, err := s.sealLogin(ctx, tx.Tx, secrets)
+		sealed, err := s.sealLogin(ctx, tx.Tx, v.login())
 		if err != nil {
 			return err
 		}
@@ -211,7 +211,7 @@ func (s *Service) tryChanged(ctx context.Context, owner access.Owner, email stri
 	}
 	changes.IMAPURL, changes.SMTPURL = cmp.Or(changes.IMAPURL, m.IMAPURL), cmp.Or(changes.SMTPURL, m.SMTPURL)
 	changes.Username = cmp.Or(strings.TrimSpace(changes.Username), m.Username)
-	if v, err = s.checkNew(ctx, changes); err != nil {
+	if v, err = s.check(ctx, changes); err != nil {
 		return v, err
 	}
 	v.sending, err = s.try(ctx, v, func(session *imap.Session) error {

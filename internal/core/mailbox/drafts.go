@@ -81,7 +81,7 @@ func (y *syncer) syncDrafts(ctx context.Context) (bool, error) {
 
 // draftCopies gives each draft's latest revision a row, and returns the rows by draft, the oldest revision first.
 func (y *syncer) draftCopies(ctx context.Context) ([]draftCopy, error) {
-	unfiled, err := db.One(ctx, y.DB, db.Column[bool], `SELECT `+db.ExistsByIndex(unfiledDrafts), y.ID)
+	unfiled, err := db.Exists(ctx, y.DB, unfiledDrafts, y.ID)
 	if err == nil && unfiled {
 		err = y.write(ctx, func(_ context.Context, tx *ledger.Tx) error {
 			tx.Exec(`INSERT INTO mailbox_drafts (mailbox_id, draft_id, revision) SELECT agent_id, id, revision FROM `+unfiledDrafts, y.ID)

@@ -61,7 +61,7 @@ var (
 )
 
 func (y *syncer) writeEntry(tx *ledger.Tx, how *db.RowWrite, e entry) {
-	tx.WriteRow(how, db.RowKey(e.folderID, int(e.uid)), e.folderID, int64(e.uid), y.ID, e.arrived, e.surveyed, e.turn,
+	tx.WriteRow(how, e.key(), e.folderID, int64(e.uid), y.ID, e.arrived, e.surveyed, e.turn,
 		e.failures, e.failingSince, e.retryAt, e.reported, e.fingerprint, e.messageID,
 		e.answers, e.flags.Seen, e.flags.Flagged, e.flags.Answered, e.goneAt, e.changed)
 }
@@ -91,6 +91,8 @@ func (y *syncer) entriesOf(ctx context.Context, q db.Querier, messageIDs []strin
 	}
 	return byMessage, err
 }
+
+func (e *entry) key() string { return db.RowKey(e.folderID, int(e.uid)) }
 
 func (e *entry) isLive() bool { return e.goneAt == nil && e.folder != nil }
 

@@ -16,9 +16,6 @@ import (
 // maxFolders is how many of a mailbox's folders are kept in step.
 const maxFolders = 1000
 
-// trash stands where a remote names its folder here. The trash is no folder of the store.
-const trash folder.ID = "trash"
-
 // remote is one of a mailbox's folders, other than Drafts.
 type remote struct {
 	id, path string
@@ -45,7 +42,8 @@ func startAt(state imap.State) position {
 }
 
 var standardFolders = map[imap.Role]folder.ID{
-	imap.Inbox: folder.Inbox, imap.Sent: folder.Sent, imap.Archive: folder.Archive, imap.All: folder.Archive, imap.Junk: folder.Junk, imap.Trash: trash,
+	imap.Inbox: folder.Inbox, imap.Sent: folder.Sent, imap.Archive: folder.Archive, imap.All: folder.Archive,
+	imap.Junk: folder.Junk, imap.Trash: folder.Trash,
 }
 
 // byRank orders the folders that hold one message. It is shown in the first.
@@ -77,13 +75,6 @@ func (y *syncer) folderWhere(is func(*remote) bool) *remote {
 
 // watchesAll reports whether more than INBOX is looked at. Moving mail needs that, to know where it is afterwards.
 func (y *syncer) watchesAll() bool { return y.allFolders || y.agent.Organize }
-
-func (y *syncer) watched() []*remote {
-	if y.watchesAll() {
-		return y.folders
-	}
-	return y.folders[:1]
-}
 
 // keptOf returns those of a server's folders that are kept in step.
 func keptOf(listed []imap.Folder) []imap.Folder {

@@ -133,7 +133,7 @@ func (y *syncer) placementThere(m *message.Message, entries []*entry, u message.
 		there.Trashed = true
 	case e == nil: // It may only have been moved to a folder that we do not look at.
 		there.Folder = folder.Archive
-	case e.folder.here == trash:
+	case e.folder.here == folder.Trash:
 		there.Trashed, there.Flags = true, flagsHere(e.flags)
 	default:
 		there = message.Placement{Folder: m.FolderFor(e.folder.here), Flags: flagsHere(e.flags)}

@@ -1,6 +1,7 @@
 package mailbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -149,7 +150,7 @@ func (y *syncer) importedEarlier(ctx context.Context, j *job) (string, error) {
 	ids, err := db.All(ctx, y.DB, db.Column[string], `SELECT id FROM messages
 		WHERE agent_id = $1 AND message_key <> '' AND message_key = $2 AND digest <> '' ORDER BY size_bytes <> $3, id LIMIT 1`,
 		y.ID, message.KeyOf([]byte(j.headerID)), j.sizeBytes)
-	return append(ids, "")[0], local(err)
+	return cmp.Or(ids...), local(err)
 }
 
 func (y *syncer) readAll(ctx context.Context, jobs []*job) error {
@@ -245,7 +246,7 @@ func (y *syncer) store(ctx context.Context, tx *ledger.Tx, j *job) (err error) {
 
 // importOrPause is importOrPostpone, unless the first entry is known not to fit. The mail waits in the mailbox meanwhile.
 func (y *syncer) importOrPause(ctx context.Context, entries []*entry) (bool, error) {
-	if full := y.needsRoom; full != nil && full.folderID == entries[0].folderID && full.uid == entries[0].uid {
+	if full := y.needsRoom; full != nil && full.key() == entries[0].key() {
 		if fits, err := y.fits(ctx, min(full.sizeBytes, smallMailBytes)); !fits {
 			return false, err
 		}

@@ -35,7 +35,9 @@ func (y *syncer) lookAtOthers(ctx context.Context) error {
 	for i, started := 0, time.Now(); i < len(others) && err == nil; i++ {
 		f := others[i]
 		hasTime := time.Since(started) < stepTime
-		if state, known := states[f.path]; !known || state != f.state || f.problem != "" || state.ModSeq == 0 && hasTime {
+		state, known := states[f.path]
+		mayDiffer := !known || state != f.state || f.problem != ""
+		if mayDiffer || state.ModSeq == 0 && hasTime {
 			f.lookedAt = time.Now()
 			err = y.noteProblem(ctx, f, y.look(ctx, f, true))
 		}
@@ -164,12 +166,10 @@ func (y *syncer) enter(ctx context.Context, f *remote, uids []uint32, surveyed b
 }
 
 func (y *syncer) unsurveyed() *remote {
-	for _, f := range y.watched() {
-		if f.surveyedUID < f.historyUID && f.problem == "" {
-			return f
-		}
-	}
-	return nil
+	return y.folderWhere(func(f *remote) bool {
+		isWatched := y.watchesAll() || f == y.inbox()
+		return isWatched && f.surveyedUID < f.historyUID && f.problem == ""
+	})
 }
 
 // survey queues a batch of what a folder had before it was first looked at. It takes several small folders at once.

@@ -55,8 +55,8 @@ var isComplete = `last_synced_at IS NOT NULL AND NOT ` + db.ExistsByIndex(`mailb
 	AND NOT ` + db.ExistsByIndex(`mailbox_folders WHERE `+isWatched+` AND problem = '' AND (uid_validity = 0 OR surveyed_uid < history_uid)`)
 
 func unreadableFolders(ctx context.Context, q db.Querier, mailboxID string) ([]string, error) {
-	found, err := db.All(ctx, q, db.Column[string], `SELECT path || ': ' || problem FROM mailbox_folders WHERE `+isWatched+` AND problem <> '' ORDER BY path`, mailboxID)
-	return append([]string{}, found...), err
+	return db.All(ctx, q, db.Column[string], `SELECT path || ': ' || problem FROM mailbox_folders
+		WHERE `+isWatched+` AND problem <> '' ORDER BY path`, mailboxID)
 }
 
 func (m *Mailbox) readProgress(ctx context.Context, q db.Querier) (err error) {
@@ -78,8 +78,7 @@ func (m *Mailbox) readProgress(ctx context.Context, q db.Querier) (err error) {
 // is not. It is empty without a mailbox.
 func (s *Service) NotCovered(ctx context.Context, caller access.Caller, email string) (string, error) {
 	if email == "" {
-		found, err := db.All(ctx, s.DB, db.Column[string], `SELECT id FROM mailboxes WHERE account_id = $1 LIMIT 1`, caller.AccountID)
-		if len(found) == 0 {
+		if hasAny, err := db.Exists(ctx, s.DB, `mailboxes WHERE account_id = $1`, caller.AccountID); !hasAny {
 			return "", err
 		}
 		return "The account's connected mailboxes are here only in part. A search in one of their agents says what is missing.", nil

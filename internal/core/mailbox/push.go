@@ -48,7 +48,8 @@ func (y *syncer) push(ctx context.Context) (bool, error) {
 	}
 	// While history comes in, a message without an entry may yet get one.
 	changes, err := message.SelectUnsynced(ctx, y.DB, isPending+` AND `+isReady+`
-		AND (id LIKE 'fld%' OR `+hasEntry+` OR NOT `+db.ExistsByIndex(`mailbox_entries WHERE mailbox_id = $1 AND `+isQueued)+`) ORDER BY id LIMIT $2`, y.ID, pushBatch)
+		AND (id LIKE 'fld%' OR `+hasEntry+` OR NOT `+db.ExistsByIndex(`mailbox_entries WHERE mailbox_id = $1 AND `+isQueued)+`)
+			ORDER BY id LIMIT $2`, y.ID, pushBatch)
 	switch {
 	case err != nil || len(changes) == 0:
 		return false, local(err)
@@ -113,7 +114,7 @@ func actionFor(u message.Unsynced, entries []*entry) action {
 	a := action{from: e.folder, set: onlyIn(u.Wanted.Flags, u.Was.Flags), unset: onlyIn(u.Was.Flags, u.Wanted.Flags)}
 	switch {
 	case u.Wanted.Trashed && !u.Was.Trashed:
-		a.to = trash
+		a.to = folder.Trash
 	case !u.Wanted.Trashed && (u.Was.Trashed || u.Wanted.Folder != u.Was.Folder):
 		a.to = u.Wanted.Folder
 	}
@@ -177,7 +178,7 @@ func (y *syncer) destination(ctx context.Context, to folder.ID) (path string, er
 	switch f := y.folderWhere(func(f *remote) bool { return f.here == to }); {
 	case to == "":
 		return "", nil
-	case to.IsStandard(), to == trash:
+	case to.IsStandard(), to == folder.Trash:
 		return y.pathOf(ctx, imap.Role(to))
 	case f == nil:
 		return "", imap.Refuse("the mailbox does not have the folder")
@@ -191,7 +192,7 @@ func (y *syncer) move(a action, uids []uint32, path string) error {
 	case a.to == "":
 		return nil
 	// Gmail's archive keeps all mail but junk and trash, and removing a message from it can delete it everywhere.
-	case a.from.role == imap.All && a.to != trash && a.to != folder.Junk:
+	case a.from.role == imap.All && a.to != folder.Trash && a.to != folder.Junk:
 		return y.session.Copy(uids, path)
 	case a.isThere && !y.session.CanMove(): // a move was cut off between its two steps
 		return y.session.Remove(uids)

@@ -58,12 +58,12 @@ func (y *syncer) importOrPostpone(ctx context.Context, entries []*entry) error {
 		reason = "it could not be stored; the server's log says why"
 	}
 	// Connections also break by chance, so a message keeps its place in the order for one more try.
-	if len(entries) == 1 && (e.failures > 0 || y.suspect == db.RowKey(e.folderID, int(e.uid))) {
+	if len(entries) == 1 && (e.failures > 0 || y.suspect == e.key()) {
 		if err := y.postpone(ctx, e, 0, reason); err != nil {
 			return err
 		}
 	}
-	y.batchSize, y.suspect, y.suspectedAt = 1, db.RowKey(e.folderID, int(e.uid)), time.Now()
+	y.batchSize, y.suspect, y.suspectedAt = 1, e.key(), time.Now()
 	return err
 }
 

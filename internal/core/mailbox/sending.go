@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
@@ -34,7 +33,7 @@ const smtpWatchInterval = 10 * time.Second
 
 // watchSMTP notices that the SMTP server has recovered when no mail is left to find that out.
 func (w *worker) watchSMTP(ctx context.Context) {
-	for sleep(ctx, smtpWatchInterval); ctx.Err() == nil; sleep(ctx, smtpWatchInterval) {
+	for db.Pause(ctx, smtpWatchInterval); ctx.Err() == nil; db.Pause(ctx, smtpWatchInterval) {
 		if w.reportedStatus(smtpSide) == Active {
 			continue
 		}
@@ -47,9 +46,9 @@ func (w *worker) watchSMTP(ctx context.Context) {
 		}
 		switch w.reportSMTP(ctx, err); {
 		case errors.Is(err, relay.ErrCredentials):
-			sleep(ctx, loginRetryWait)
+			db.Pause(ctx, loginRetryWait)
 		case err != nil:
-			sleep(ctx, time.Minute)
+			db.Pause(ctx, time.Minute)
 		}
 	}
 }
@@ -87,7 +86,7 @@ func (y *syncer) fileSent(ctx context.Context) (bool, error) {
 func (y *syncer) fileOne(ctx context.Context, messageID string) error {
 	sent, err := y.Contents.Read(ctx, messageID)
 	switch {
-	case fault.NotFound.Is(err), errors.Is(err, content.ErrDamaged): // there is nothing left to file
+	case content.IsLost(err): // there is nothing left to file
 		return nil
 	case err != nil:
 		return local(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/db"
 	"github.com/postmeter/postmeter/internal/mail/imap"
@@ -28,11 +29,8 @@ func readStart(session *imap.Session, allFolders bool) (s start, err error) {
 			return s, err
 		}
 	}
-	var paths []string
 	s.folders = keptOf(s.folders)
-	for _, f := range s.folders[1:] {
-		paths = append(paths, f.Path)
-	}
+	paths := each.Map(s.folders[1:], func(f imap.Folder) string { return f.Path })
 	if s.states, err = session.States(paths); err != nil {
 		return s, err
 	}

@@ -100,7 +100,7 @@ func (y *syncer) loadAgent(ctx context.Context) (err error) {
 // What the mailbox shows is applied before anything is sent to it, which is why its owner wins a conflict.
 func (y *syncer) round(ctx context.Context) (busy bool, err error) {
 	if y.isFresh = y.session.TakeChange() || !time.Now().Before(y.lookAllAt); y.isFresh {
-		sleep(ctx, minRound-time.Since(y.lookedAllAt))
+		db.Pause(ctx, minRound-time.Since(y.lookedAllAt))
 		y.mayBeMoving, y.lookedAllAt, y.lookAllAt = false, time.Now(), time.Now().Add(y.pollInterval())
 		if err := y.lookAtAll(ctx); err != nil {
 			return false, err

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/postmeter/postmeter/internal/base/background"
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/lease"
 	"github.com/postmeter/postmeter/internal/db"
@@ -65,10 +66,7 @@ func (s *supervisor) step(ctx context.Context) (more bool, err error) {
 	var workers []*worker
 	err = s.DB.Write(ctx, func(tx *db.Tx) (err error) {
 		workers, err = db.All(ctx, tx, s.scanWorker, `SELECT `+workerColumns+vacant+` FOR NO KEY UPDATE SKIP LOCKED`, args...)
-		ids := make([]string, len(workers))
-		for i, w := range workers {
-			ids[i] = w.ID
-		}
+		ids := each.Map(workers, func(w *worker) string { return w.ID })
 		for i, l := range s.leases.Grant(tx, ids) {
 			workers[i].lease = l
 		}

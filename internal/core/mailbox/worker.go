@@ -102,7 +102,7 @@ func (w *worker) awaitLoss(ctx context.Context) {
 	for checkedAt := (time.Time{}); w.lease.Valid(); {
 		if time.Since(checkedAt) >= recheckInterval {
 			checkedAt = time.Now()
-			ours, err := db.One(ctx, w.DB, db.Column[bool], `SELECT COUNT(*) > 0 FROM mailboxes WHERE id = $1 AND lease = $2 AND `+isConnected, w.ID, w.lease.Token)
+			ours, err := db.Exists(ctx, w.DB, `mailboxes WHERE id = $1 AND lease = $2 AND `+isConnected, w.ID, w.lease.Token)
 			if err == nil && !ours {
 				return
 			}
@@ -135,7 +135,7 @@ func (w *worker) keepSyncing(ctx context.Context) {
 		case failures > 0 || errors.Is(err, imap.ErrCredentials):
 			w.reportIMAP(ctx, w.servers.diagnose("IMAP", w.servers.imap, err))
 		}
-		sleep(ctx, min(time.Second<<min(failures, 10), maxReconnectWait))
+		db.Pause(ctx, min(time.Second<<min(failures, 10), maxReconnectWait))
 	}
 }
 
@@ -145,17 +145,10 @@ func (w *worker) awaitLoginRetry(ctx context.Context) bool {
 		if now, err := db.Now(ctx, w.DB); err == nil && !now.Before(*w.loginRetryAt) {
 			w.loginRetryAt = nil
 		} else {
-			sleep(ctx, 5*background.PollInterval)
+			db.Pause(ctx, 5*background.PollInterval)
 		}
 	}
 	return ctx.Err() == nil
-}
-
-func sleep(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }
 
 // localError is a failure of this server, which says nothing about the mailbox.

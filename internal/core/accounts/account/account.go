@@ -79,7 +79,8 @@ type Account struct {
 
 const selectAccounts = `SELECT a.id, a.email, a.email_confirmed, a.plan_code, a.limits, a.created_at, a.external_id, p.limits, p.upgrade_url, a.suspension,
 	COALESCE((SELECT billing_day FROM billing_cycles WHERE account_id = a.id), 1),
-	a.trashed_at, a.purge_after, a.purge_begun, a.sending_ramp_floor, a.sending_approved, ` + safeguardColumns + ` FROM accounts a JOIN plans p ON p.code = a.plan_code`
+	a.trashed_at, a.purge_after, a.purge_begun, a.sending_ramp_floor, a.sending_approved, ` + safeguardColumns + `
+	FROM accounts a JOIN plans p ON p.code = a.plan_code`
 
 func scanAccount(row db.Row) (a Account, err error) {
 	var plan ledger.Limits
@@ -187,8 +188,6 @@ type Filter struct {
 	Q      string `query:"q" maxLength:"320" doc:"Part of an account's id, owner's address or external_id."`
 }
 
-var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
 // List returns accounts, newest first.
 func (s *Service) List(ctx context.Context, _ access.Operator, filter Filter, request page.Request) (page.Page[Account], error) {
 	const isLive = `a.trashed_at IS NULL`
@@ -197,7 +196,7 @@ func (s *Service) List(ctx context.Context, _ access.Operator, filter Filter, re
 	}[filter.Status], isLive)
 	var args db.Args
 	if part := strings.ToLower(address.Clean(filter.Q)); part != "" {
-		condition += ` AND lower(a.id || ' ' || a.email || ' ' || a.external_id) LIKE ` + args.Add("%"+likeEscapes.Replace(part)+"%") + ` ESCAPE '\'`
+		condition += ` AND ` + args.Like(`lower(a.id || ' ' || a.email || ' ' || a.external_id)`, "", part, "")
 	}
 	return page.Newest(ctx, s.DB, request, scanAccount, "a.created_at", "a.id", selectAccounts+` WHERE `+condition, args...)
 }
@@ -210,13 +209,7 @@ func (s *Service) OwnedBy(ctx context.Context, _ access.Operator, email string) 
 
 // Owners returns the owner's address of each of these accounts that still exists, by its id.
 func (s *Service) Owners(ctx context.Context, _ access.Operator, accountIDs []string) (map[string]string, error) {
-	owners := map[string]string{}
-	return owners, s.DB.Query(ctx, func(row db.Row) error {
-		var accountID, email string
-		err := row.Scan(&accountID, &email)
-		owners[accountID] = email
-		return err
-	}, `SELECT id, email FROM accounts WHERE id = ANY($1)`, accountIDs)
+	return db.Pairs[string](ctx, s.DB, `SELECT id, email FROM accounts WHERE id = ANY($1)`, accountIDs)
 }
 
 // UpdateAccountRequest changes an account. What it leaves out stays as it is.

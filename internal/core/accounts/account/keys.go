@@ -126,7 +126,8 @@ func (s *Service) ReplaceKey(ctx context.Context, op access.Operator, accountID,
 // isOwnKey chooses the rows of api_keys k that the account $1 lists.
 const isOwnKey = `k.account_id = $1 AND k.revoked_at IS NULL AND NOT k.delegated`
 
-const selectKeys = `SELECT k.id, k.name, k.prefix, k.scope, k.permission, COALESCE(a.email, ''), k.member, k.created_at, k.expires_at, k.last_used_at, a.deleted_at IS NOT NULL
+const selectKeys = `SELECT k.id, k.name, k.prefix, k.scope, k.permission, COALESCE(a.email, ''), k.member,
+		k.created_at, k.expires_at, k.last_used_at, a.deleted_at IS NOT NULL
 	FROM api_keys k LEFT JOIN agents a ON a.id = k.agent_id WHERE `
 
 // ListKeys returns the account's keys that are not revoked, newest first.

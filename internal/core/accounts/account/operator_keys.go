@@ -61,7 +61,7 @@ func (s *Service) RevokeOperatorKey(ctx context.Context, op access.Operator, key
 // setAdminKey installs the key that the server was started with, and records it if it replaces another.
 func setAdminKey(ctx context.Context, tx *ledger.Tx, secret string) error {
 	hash := string(access.FingerprintOf(secret))
-	replaced, err := db.One(ctx, tx.Tx, db.Column[bool], `SELECT EXISTS (SELECT 1 FROM api_keys WHERE id = $1 AND hash <> $2)`, access.AdminKeyID, hash)
+	replaced, err := db.Exists(ctx, tx.Tx, `api_keys WHERE id = $1 AND hash <> $2`, access.AdminKeyID, hash)
 	tx.Exec(`INSERT INTO api_keys (id, hash, prefix, scope, name, created_at) VALUES ($1, $2, '', $3, 'admin key', $4)
 		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash`, access.AdminKeyID, hash, access.ScopeAdmin, tx.Now)
 	if replaced {

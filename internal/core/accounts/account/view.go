@@ -124,7 +124,8 @@ type Checklist struct {
 // Checklist returns the owner's.
 func (s *Service) Checklist(ctx context.Context, owner access.Owner) (Checklist, error) {
 	const unreachable = `email LIKE '%.localhost'`
-	return db.One(ctx, s.DB, db.Fields[Checklist], `WITH best AS (SELECT email FROM agents WHERE account_id = $1 AND deleted_at IS NULL AND NOT (SELECT set_up FROM accounts WHERE id = $1)
+	return db.One(ctx, s.DB, db.Fields[Checklist], `WITH best AS (SELECT email FROM agents
+		WHERE account_id = $1 AND deleted_at IS NULL AND NOT (SELECT set_up FROM accounts WHERE id = $1)
 			ORDER BY connected DESC, `+unreachable+`, created_at DESC LIMIT 1)
 		SELECT set_up, COALESCE((SELECT email FROM best), ''), EXISTS (SELECT 1 FROM best WHERE NOT `+unreachable+`), email <> $2
 		FROM accounts WHERE id = $1`, owner.AccountID, placeholderOwnerEmail)

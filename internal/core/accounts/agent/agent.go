@@ -64,8 +64,8 @@ type Agent struct {
 // Scope returns the agent's place in the ledger.
 func (a Agent) Scope() ledger.Scope { return ledger.Scope{AccountID: a.AccountID, Agent: a.Email} }
 
-const columns = `id, account_id, email, name, registered_domain, created_at, expires_at, deleted_at, purging, scans_inbound, scans_outbound, connected, retention_days,
-	organize, aliases, send_only, lapsed, displaced, (SELECT p.outbound_scan ` + ofOwnAccount + `)`
+const columns = `id, account_id, email, name, registered_domain, created_at, expires_at, deleted_at, purging, scans_inbound, scans_outbound,
+	connected, retention_days, organize, aliases, send_only, lapsed, displaced, (SELECT p.outbound_scan ` + ofOwnAccount + `)`
 
 // ofOwnAccount is the rest of a query that reads an agent's account a and its plan p.
 const ofOwnAccount = `FROM accounts a JOIN plans p ON p.code = a.plan_code WHERE a.id = agents.account_id`

@@ -82,7 +82,10 @@ func (d Directory) IsOwn(accountID, to string) bool {
 
 // Resolve returns the live agent that a caller names, if the caller may reach it.
 func (d Directory) Resolve(caller access.Caller, email string) (Agent, error) {
-	a, err := d.resolveAny(caller, email)
+	return unlessTrashed(d.resolveAny(caller, email))
+}
+
+func unlessTrashed(a Agent, err error) (Agent, error) {
 	if err == nil && a.DeletedAt != nil {
 		return Agent{}, fault.NotFound.New("the agent %s is in the trash, with its mail", a.Email)
 	}
@@ -108,11 +111,7 @@ func (d Directory) resolveAny(caller access.Caller, email string) (Agent, error)
 
 // Resolve looks one agent up, and is then Directory.Resolve.
 func Resolve(ctx context.Context, q db.Querier, caller access.Caller, email string) (Agent, error) {
-	found, err := agentsByEmail.Get(ctx, q, address.Key(email))
-	if err != nil {
-		return Agent{}, err
-	}
-	return Directory{byEmail: found}.Resolve(caller, email)
+	return unlessTrashed(ResolveAny(ctx, q, caller, email))
 }
 
 // ResolveAny is Resolve for an agent that may be in the trash.

@@ -30,9 +30,8 @@ func refuseIfKept(ctx context.Context, tx *ledger.Tx, a *Agent) error {
 	if a.Connected {
 		return nil
 	}
-	others, err := db.All(ctx, tx.Tx, db.Column[string],
-		`SELECT account_id FROM kept_addresses WHERE email = $1 AND account_id <> $2 AND kept_until > $3`, a.Email, a.AccountID, tx.Now)
-	if len(others) > 0 {
+	isKept, err := db.Exists(ctx, tx.Tx, `kept_addresses WHERE email = $1 AND account_id <> $2 AND kept_until > $3`, a.Email, a.AccountID, tx.Now)
+	if isKept {
 		return errTaken(a.Email)
 	}
 	return err

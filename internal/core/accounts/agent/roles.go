@@ -15,7 +15,7 @@ var (
 	// ownSenders are the names from which the server itself writes, on the shared domain. No agent has one.
 	ownSenders = []string{"bounce", "bounces", "mailer-daemon", "noreply"}
 
-	// roleNames speak for the shared domain, and so are the first account's alone.
+	// roleNames speak for the shared domain, and so are for the operator's own account alone.
 	roleNames = []string{
 		// RFC 2142.
 		"abuse", "ftp", "hostmaster", "info", "marketing", "news", "noc", "postmaster", "sales", "security", "support", "usenet", "uucp", "webmaster", "www",

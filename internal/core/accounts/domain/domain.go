@@ -276,9 +276,8 @@ func (s *Service) Receives(ctx context.Context, name string) (bool, error) {
 	if invalid != nil {
 		return false, nil //nolint:nilerr // nobody can have claimed such a name
 	}
-	claims, err := db.All(ctx, s.DB, db.Column[int], `SELECT 1 FROM domains WHERE registrable = $1 AND name = ANY($2) AND receive
+	return db.Exists(ctx, s.DB, `domains WHERE registrable = $1 AND name = ANY($2) AND receive
 		AND (verified_at IS NOT NULL OR lapsed_at IS NOT NULL)`, registrable, nameAndParents(name, registrable))
-	return len(claims) > 0, err
 }
 
 // Get returns one of the account's domains.

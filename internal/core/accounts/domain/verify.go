@@ -234,10 +234,6 @@ func (s *Service) Shared(ctx context.Context, op access.Operator) (Domain, error
 	if err != nil {
 		return Domain{}, err
 	}
-	c, seen, err := s.check(ctx, op.Actor(), c)
-	if !seen.dnsFailed {
-		c.lastCheck = seen
-		c.lastCheckedAt = new(time.Now().UTC())
-	}
+	c, _, err = s.check(ctx, op.Actor(), c)
 	return s.view(c), err
 }

@@ -119,7 +119,8 @@ func (s *Service) Create(ctx context.Context, owner access.Owner, request Create
 		// Its id stands in for the hash, and no text hashes to an id.
 		tx.Exec(`INSERT INTO api_keys (id, hash, prefix, scope, account_id, name, created_at, delegated, permission, member)
 			VALUES ($1, $1, '', $2, $3, '', $4, TRUE, $5, $6)`, m.ID, access.ScopeAccount, m.AccountID, tx.Now, permissions[m.Role], email)
-		tx.Exec(`INSERT INTO members (id, account_id, email, created_at, link_asked_at, link_due_at) VALUES ($1, $2, $3, $4, $4, $4)`, m.ID, m.AccountID, email, tx.Now)
+		tx.Exec(`INSERT INTO members (id, account_id, email, created_at, link_asked_at, link_due_at) VALUES ($1, $2, $3, $4, $4, $4)`,
+			m.ID, m.AccountID, email, tx.Now)
 		tx.Signal(LinksTopic)
 		record(tx, owner, change.MemberAdded, email, nil, &request.UpdateMemberRequest)
 		return nil

@@ -73,7 +73,8 @@ func CatchUp(ctx context.Context, tx *ledger.Tx, accountID string) error {
 // catchUp opens a locked account's periods up to the present one, which it returns, and makes final those that can be.
 // An account that has been deleted gets no further period.
 func catchUp(ctx context.Context, tx *ledger.Tx, accountID string) (latest ledger.Period, err error) {
-	periods, err := db.All(ctx, tx.Tx, db.Fields[ledger.Period], `SELECT period_start, period_end FROM statements WHERE account_id = $1 AND body IS NULL ORDER BY period_start`, accountID)
+	periods, err := db.All(ctx, tx.Tx, db.Fields[ledger.Period], `SELECT period_start, period_end FROM statements
+		WHERE account_id = $1 AND body IS NULL ORDER BY period_start`, accountID)
 	today := ledger.DayOf(tx.Now)
 	if len(periods) == 0 {
 		return latest, err

@@ -126,7 +126,8 @@ func (s *Service) collectAll(ctx context.Context) error {
 	}
 	var failure error
 	for after := ""; ; {
-		accounts, err := db.All(ctx, s.DB, db.Fields[candidate], `SELECT a.id, `+db.ExistsByIndex(`meters m WHERE `+isOpenDay+` AND `+uncollected+` > 0 ORDER BY m.period`)+`
+		accounts, err := db.All(ctx, s.DB, db.Fields[candidate],
+			`SELECT a.id, `+db.ExistsByIndex(`meters m WHERE `+isOpenDay+` AND `+uncollected+` > 0 ORDER BY m.period`)+`
 			FROM `+fromAccounts+` WHERE a.id > $1 ORDER BY a.id LIMIT $2`, after, accountsPerRead)
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package claim
 
 import (
 	"context"
-	"slices"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
@@ -24,7 +23,7 @@ func EndWait(ctx context.Context, tx *ledger.Tx, messageIDs []string, keyID stri
 		return err
 	}
 	for _, m := range answered {
-		if slices.Contains([]message.Box{message.Unread, message.Read}, m.Box) {
+		if m.Box == message.Unread || m.Box == message.Read {
 			message.MarkAnswered(tx.Tx, m)
 			tx.Exec(`DELETE FROM claims WHERE message_id = $1`, m.ID)
 			tx.Signal(agent.Topic(m.AgentID))

@@ -38,13 +38,7 @@ func (s *Service) SetAsideSpent(ctx context.Context) (more bool, err error) {
 
 func (s *Service) setAsideSpent(ctx context.Context, condition string, args ...any) error {
 	const lapsed = isSpent + ` AND due_at <= (SELECT now FROM clock)`
-	byAccount := map[string][]string{}
-	err := s.DB.Query(ctx, func(row db.Row) error {
-		var accountID, messageID string
-		err := row.Scan(&accountID, &messageID)
-		byAccount[accountID] = append(byAccount[accountID], messageID)
-		return err
-	}, `SELECT account_id, message_id FROM claims WHERE `+lapsed+` AND `+condition+` LIMIT 100`, args...)
+	byAccount, err := db.Groups(ctx, s.DB, `SELECT account_id, message_id FROM claims WHERE `+lapsed+` AND `+condition+` LIMIT 100`, args...)
 	for accountID, ids := range byAccount {
 		err = errors.Join(err, s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) error {
 			still, err := db.All(ctx, tx.Tx, db.Column[string], `SELECT message_id FROM claims WHERE message_id = ANY($1) AND `+lapsed, ids)
@@ -73,5 +67,5 @@ func SetAsideByAgent(ctx context.Context, q db.Querier, owner access.Owner) ([]A
 
 // HasSetAside reports whether an agent has any such message.
 func (s *Service) HasSetAside(ctx context.Context, a agent.Agent) (bool, error) {
-	return db.One(ctx, s.DB, db.Column[bool], `SELECT `+db.ExistsByIndex(message.SetAsideOf("= $1")), a.ID)
+	return db.Exists(ctx, s.DB, message.SetAsideOf("= $1"), a.ID)
 }

@@ -27,7 +27,6 @@ var (
 	isUntouched = `NOT ` + message.IsSetAside + ` AND NOT ` +
 		db.ExistsByIndex(`claims WHERE claims.agent_id = messages.agent_id AND claims.conversation_id = `+conversation.IDOfMessage) +
 		` AND NOT ` + db.ExistsByIndex(`claims WHERE claims.thread_id = messages.thread_id`)
-	isInInbox   = db.Unindexed("folder") + ` = 'inbox' AND ` + db.UnindexedInt("deleted_at") + ` IS NULL`
 	hasComeBack = db.ExistsByIndex(`claims WHERE message_id = messages.id AND claims.due_at <= (SELECT now FROM clock) AND NOT ` + isSpent)
 )
 
@@ -53,9 +52,9 @@ type Filter struct {
 
 func (f Filter) ofList() message.Filter {
 	return message.Filter{
-		ReadStatus: "unread", Query: f.Query, Expression: f.Expression, From: f.From, SubjectContains: f.SubjectContains, ConversationID: f.ConversationID, Labels: f.Labels,
-		To: f.To, ThreadID: f.ThreadID, Automated: f.Automated,
-		DeliveredTo: f.DeliveredTo, HasAttachment: f.HasAttachment, HasCode: f.HasCode, Period: page.Period{Since: f.Since, Until: f.Until},
+		ReadStatus: "unread", Query: f.Query, Expression: f.Expression, From: f.From, To: f.To, DeliveredTo: f.DeliveredTo,
+		SubjectContains: f.SubjectContains, ConversationID: f.ConversationID, ThreadID: f.ThreadID, Labels: f.Labels, Automated: f.Automated,
+		HasAttachment: f.HasAttachment, HasCode: f.HasCode, Period: page.Period{Since: f.Since, Until: f.Until},
 	}
 }
 
@@ -180,8 +179,8 @@ func (s *Service) await(ctx context.Context, caller access.Caller, a agent.Agent
 			return found, 0, err
 		}
 		// No signal says that a lease has lapsed, so it looks often while the agent has any.
-		open, err := db.All(ctx, s.DB, db.Column[int], `SELECT 1 FROM claims WHERE agent_id = $1 LIMIT 1`, a.ID)
-		if len(open) > 0 {
+		hasClaims, err := db.Exists(ctx, s.DB, `claims WHERE agent_id = $1`, a.ID)
+		if hasClaims {
 			return false, background.PollInterval, err
 		}
 		return false, message.SlowPoll, err
@@ -197,7 +196,7 @@ func (s *Service) search(ctx context.Context, a agent.Agent, filter Filter) ([]s
 	return s.Messages.Oldest(ctx, a, filter.ofList(), candidates, s.Searches, func(m *message.Matches, window *page.Window) string {
 		unread := `agent_id = $1 AND box = 'unread' AND ` + folder.AtHome
 		if m.ByIndex {
-			unread = db.Unindexed("agent_id") + ` = $1 AND ` + db.Unindexed("box") + ` = 'unread' AND ` + isInInbox
+			unread = db.Unindexed("agent_id") + ` = $1 AND ` + db.Unindexed("box") + ` = 'unread' AND ` + message.IsInInbox
 		}
 		matching, order := `SELECT `+message.RankedColumns+` FROM messages WHERE `, window.Order(&m.Args, "created_at", "id")
 		return `SELECT * FROM (
@@ -214,8 +213,9 @@ func lease(ctx context.Context, tx *ledger.Tx, a agent.Agent, keyID string, mess
 	var conversationID, threadID string
 	err := tx.Query(ctx, func(row db.Row) error { return row.Scan(&c.MessageID, &conversationID, &threadID, &c.Attempt) },
 		`SELECT id, `+conversation.IDOfMessage+`, thread_id, 1 + COALESCE((SELECT attempts FROM claims WHERE message_id = messages.id), 0)
-		FROM messages WHERE id = ANY($1) AND `+isInInbox+`
-			AND (`+db.Unindexed("box")+` = 'unread' AND `+isUntouched+` AND NOT `+message.IsPersons+` OR `+hasComeBack+`) ORDER BY created_at, id LIMIT 1`, messageIDs)
+		FROM messages WHERE id = ANY($1) AND `+message.IsInInbox+`
+			AND (`+db.Unindexed("box")+` = 'unread' AND `+isUntouched+` AND NOT `+message.IsPersons+` OR `+hasComeBack+`)
+				ORDER BY created_at, id LIMIT 1`, messageIDs)
 	if err != nil {
 		return c, err
 	}

@@ -114,8 +114,8 @@ func NoteTold(ctx context.Context, database *db.DB, memberID string, upTo time.T
 // AsAssignee lets a member who otherwise only reviews work on a thread that is assigned to them. It is named by its own id or a message's.
 func (s *Service) AsAssignee(ctx context.Context, reviewer access.Reviewer, id string) (access.Owner, error) {
 	owner := reviewer.AsAssignee()
-	isTheirs, err := db.One(ctx, s.DB, db.Column[bool], `SELECT `+db.ExistsByIndex(`handovers
-		WHERE thread_id = COALESCE((SELECT thread_id FROM messages WHERE id = $1), $1) AND `+db.Unindexed("assignee_id")+` = $2`), id, owner.KeyID)
+	isTheirs, err := db.Exists(ctx, s.DB, `handovers
+		WHERE thread_id = COALESCE((SELECT thread_id FROM messages WHERE id = $1), $1) AND `+db.Unindexed("assignee_id")+` = $2`, id, owner.KeyID)
 	if !isTheirs {
 		return access.Owner{}, cmp.Or(err, error(fault.Forbidden.New("a reviewer sees only held mail, and the threads that are assigned to them")))
 	}

@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/store/content"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
@@ -178,7 +177,7 @@ func (s *Service) teach(ctx context.Context, lesson message.Lesson) (refusal, fa
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	switch c, err := s.Contents.Read(ctx, lesson.MessageID); {
-	case fault.NotFound.Is(err), errors.Is(err, content.ErrDamaged):
+	case content.IsLost(err):
 	case err != nil:
 		return nil, err
 	default:

@@ -82,7 +82,7 @@ func (o Owner) RequireStillAdmin(ctx context.Context, tx *db.Tx) error {
 	if o.actor.Member == "" {
 		return nil
 	}
-	still, err := db.One(ctx, tx, db.Column[bool], `SELECT `+db.ExistsByIndex(`api_keys WHERE id = $1 AND revoked_at IS NULL AND permission = 'full'`), o.KeyID)
+	still, err := db.Exists(ctx, tx, `api_keys WHERE id = $1 AND revoked_at IS NULL AND permission = 'full'`, o.KeyID)
 	if !still {
 		return cmp.Or(err, error(fault.Forbidden.New("%s is no longer an admin of this account", o.actor.Member)))
 	}

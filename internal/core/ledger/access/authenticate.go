@@ -56,7 +56,8 @@ var keysByHash = &db.Lookup[storedKey]{
 		FROM api_keys k WHERE hash = ANY($1)`,
 	Scan: func(row db.Row) (keyHash string, k storedKey, err error) {
 		err = row.Scan(&keyHash, &k.caller.KeyID, &k.scope, &k.caller.AccountID, &k.caller.AgentID, &k.caller.AgentEmail,
-			&k.caller.actor.KeyName, &k.caller.actor.Member, &k.caller.permission, &k.caller.madeBy, &k.expiresAt, &k.lastUsedAt, &k.revokedAt, &k.now, &k.caller.suspended, &k.caller.ReadsCapped)
+			&k.caller.actor.KeyName, &k.caller.actor.Member, &k.caller.permission, &k.caller.madeBy,
+			&k.expiresAt, &k.lastUsedAt, &k.revokedAt, &k.now, &k.caller.suspended, &k.caller.ReadsCapped)
 		k.caller.actor.Kind, k.caller.actor.KeyID = ByKey, k.caller.KeyID
 		if k.scope == ScopeAdmin {
 			k.caller.actor.Kind = ByOperator

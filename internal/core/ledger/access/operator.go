@@ -45,7 +45,8 @@ func (i Identity) OperatorAsOwner() (Owner, error) {
 func (a *Authenticator) Impersonate(ctx context.Context, op Operator, accountID string) (Identity, error) {
 	caller := op.InPlaceOf(accountID).Caller
 	caller.actor.Kind, caller.permission = BySignInLink, Full
-	err := db.Into(ctx, a.DB, []any{&caller.suspended, &caller.ReadsCapped}, `SELECT `+accountColumns("$1")+` FROM accounts WHERE id = $1 AND trashed_at IS NULL`, accountID)
+	err := db.Into(ctx, a.DB, []any{&caller.suspended, &caller.ReadsCapped},
+		`SELECT `+accountColumns("$1")+` FROM accounts WHERE id = $1 AND trashed_at IS NULL`, accountID)
 	if err != nil {
 		return Identity{}, fault.OrNotFound(err, "account")
 	}

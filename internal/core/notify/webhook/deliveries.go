@@ -49,7 +49,9 @@ func (s *Service) Deliveries(ctx context.Context, owner access.Owner, webhookID,
 	if _, err := find(ctx, s.DB, owner, webhookID); err != nil {
 		return page.Page[Delivery]{}, err
 	}
-	return page.Newest(ctx, s.DB, request, db.Fields[Delivery], "created_at", "id", `SELECT id, type, event_id, `+shownStatus+`, attempts, created_at, last_attempt_at, last_status_code, last_error, COALESCE(due_at, last_attempt_at)
+	return page.Newest(ctx, s.DB, request, db.Fields[Delivery], "created_at", "id",
+		`SELECT id, type, event_id, `+shownStatus+`, attempts, created_at,
+			last_attempt_at, last_status_code, last_error, COALESCE(due_at, last_attempt_at)
 		FROM webhook_deliveries WHERE webhook_id = $1 AND $2 IN ('', `+shownStatus+`)`, webhookID, status)
 }
 

@@ -32,8 +32,7 @@ func KeepCounting(tx *ledger.Tx, messages []*message.Message) {
 
 // AwaitsReport reports whether a send was purged while a report about it can still count.
 func (s *Service) AwaitsReport(ctx context.Context, messageID string) (bool, error) {
-	found, err := db.All(ctx, s.DB, db.Column[int], `SELECT 1 FROM purged_copies WHERE message_id = $1 LIMIT 1`, messageID)
-	return len(found) > 0, err
+	return db.Exists(ctx, s.DB, `purged_copies WHERE message_id = $1`, messageID)
 }
 
 // readPurged is Read for a send whose recipients are forgotten. The report is taken to name the right one.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/store/conversation"
 	"github.com/postmeter/postmeter/internal/core/store/message"
@@ -68,18 +69,14 @@ func (s *Service) splitByAccount(ctx context.Context, events []signedEvent) (ops
 	if len(events) == 0 {
 		return nil, nil
 	}
-	messageIDs := make([]string, len(events))
-	for i, e := range events {
-		messageIDs[i] = e.path.MessageID
-	}
-	type owner struct{ MessageID, AccountID string }
-	owners, err := db.All(ctx, s.DB, db.Fields[owner], `SELECT id, account_id FROM messages WHERE id = ANY($1)
+	messageIDs := each.Map(events, func(e signedEvent) string { return e.path.MessageID })
+	owners, err := db.Pairs[string](ctx, s.DB, `SELECT id, account_id FROM messages WHERE id = ANY($1)
 		UNION ALL SELECT message_id, account_id FROM purged_copies WHERE message_id = ANY($1)`, messageIDs)
 	byAccount := map[string]*accountEvents{}
 	for _, e := range events {
-		if i := slices.IndexFunc(owners, func(o owner) bool { return o.MessageID == e.path.MessageID }); i >= 0 {
-			op := cmp.Or(byAccount[owners[i].AccountID], &accountEvents{accountID: owners[i].AccountID})
-			byAccount[op.accountID], op.events = op, append(op.events, e)
+		if accountID, known := owners[e.path.MessageID]; known {
+			op := cmp.Or(byAccount[accountID], &accountEvents{accountID: accountID})
+			byAccount[accountID], op.events = op, append(op.events, e)
 		}
 	}
 	return slices.Collect(maps.Values(byAccount)), err
@@ -93,10 +90,7 @@ type accountEvents struct {
 }
 
 func (a *accountEvents) load(tx *db.Tx) {
-	a.messages = make([]*message.Message, len(a.events))
-	for i, e := range a.events {
-		a.messages[i] = message.Lock(tx, a.accountID, e.path.MessageID)
-	}
+	a.messages = each.Map(a.events, func(e signedEvent) *message.Message { return message.Lock(tx, a.accountID, e.path.MessageID) })
 }
 
 func (a *accountEvents) apply(ctx context.Context, tx *ledger.Tx) error {

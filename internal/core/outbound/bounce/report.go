@@ -32,7 +32,8 @@ func (p Path) Read(m *message.Message, report *parse.Report) (Finding, bool) {
 	f := Finding{recipient: p.recipient, detail: r.Summary()}
 	switch r.Action {
 	case parse.Failed:
-		f = bounced(p.recipient, f.detail, diagnosis.Evidence{InReport: true, Status: r.Status, Text: r.Diagnostic, Notice: r.Notice, Addresses: []string{to.Address}})
+		evidence := diagnosis.Evidence{InReport: true, Status: r.Status, Text: r.Diagnostic, Notice: r.Notice, Addresses: []string{to.Address}}
+		f = bounced(p.recipient, f.detail, evidence)
 		if named < 0 && cmp.Or(r.Final, r.Original) != "" {
 			f.suppress = "" // the dead address may be one of many behind a list or an alias
 		}

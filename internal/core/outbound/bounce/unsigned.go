@@ -63,9 +63,7 @@ func idIsPrivate(ctx context.Context, tx *db.Tx, m *message.Message) (bool, erro
 	if len(m.Send.Recipients) != 1 {
 		return false, nil
 	}
-	private := true
-	err := tx.Query(ctx, func(db.Row) error { private = false; return nil },
-		`SELECT 1 FROM messages WHERE conversation_id <> '' AND conversation_id = $1 AND agent_id = $2 AND created_at >= $3 AND id <> $4
-			AND NOT `+db.ExistsByIndex(`sends WHERE sends.message_id = messages.id AND stage = 'scheduled'`)+` LIMIT 1`, m.ConversationID, m.AgentID, m.CreatedAt, m.ID)
-	return private, err
+	isRepeated, err := db.Exists(ctx, tx, `messages WHERE conversation_id <> '' AND conversation_id = $1 AND agent_id = $2 AND created_at >= $3 AND id <> $4
+		AND NOT `+db.ExistsByIndex(`sends WHERE sends.message_id = messages.id AND stage = 'scheduled'`), m.ConversationID, m.AgentID, m.CreatedAt, m.ID)
+	return !isRepeated, err
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/postmeter/postmeter/internal/base/memory"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger"
+	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/core/outbound/template"
-	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 )
@@ -60,23 +60,12 @@ func (s *Service) Save(ctx context.Context, a agent.Agent, raw []byte, flags mes
 	if err != nil {
 		return 0, err
 	}
-	var author *agent.Current
-	err = s.Ledger.Alone(ctx, ledger.Op{
-		Scopes: []ledger.Scope{{AccountID: a.AccountID}},
-		Load: func(tx *db.Tx) {
-			author = agent.Load(tx, a.ID)
-			folder.Load(tx, a.ID, folder.Drafts)
-		},
-		Apply: func(_ context.Context, tx *ledger.Tx) error {
-			if err := author.RequireLive(); err != nil {
-				return err
-			}
-			if err := insert(tx, a, &d, stored, raw); err != nil {
-				return err
-			}
-			SetFlags(tx, a, d.ID, flags)
-			return nil
-		},
+	err = s.add(ctx, a, idempotency.Key{}, &d, func(tx *ledger.Tx) error {
+		if err := insert(tx, a, &d, stored, raw); err != nil {
+			return err
+		}
+		SetFlags(tx, a, d.ID, flags)
+		return nil
 	})
 	return d.uid, err
 }

@@ -75,9 +75,15 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, email string
 	if err != nil {
 		return Draft{}, err
 	}
+	err = s.add(ctx, a, once, &d, func(tx *ledger.Tx) error { return insert(tx, a, &d, stored, nil) })
+	return d, err
+}
+
+// add has write store a new draft of a live agent, unless the key shows that it has been stored already.
+func (s *Service) add(ctx context.Context, a agent.Agent, once idempotency.Key, d *Draft, write func(*ledger.Tx) error) error {
 	var author *agent.Current
 	var key idempotency.Loaded
-	err = s.Ledger.Alone(ctx, ledger.Op{
+	return s.Ledger.Alone(ctx, ledger.Op{
 		Scopes: []ledger.Scope{{AccountID: a.AccountID}},
 		Load: func(tx *db.Tx) {
 			author = agent.Load(tx, a.ID)
@@ -88,10 +94,9 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, email string
 			if err := author.RequireLive(); err != nil {
 				return err
 			}
-			return key.Do(tx.Now, &d.Record, func() error { return insert(tx, a, &d, stored, nil) })
+			return key.Do(tx.Now, &d.Record, func() error { return write(tx) })
 		},
 	})
-	return d, err
 }
 
 // insert stores a draft's fields, and what a mail program wrote if it comes from one.

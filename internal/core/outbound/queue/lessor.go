@@ -6,6 +6,7 @@ import (
 
 	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/lease"
+	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -108,7 +109,7 @@ func (s Lessor) withSiblings(ctx context.Context, tx *db.Tx, chosen []*Leased) (
 	all = slices.Clone(chosen)
 	for _, l := range chosen {
 		args := db.Args{l.MessageID, s.Transport, idsOf(all)}
-		query := `SELECT ` + columns + ` FROM ` + OfMessage("$1") + `
+		query := `SELECT ` + columns + ` FROM ` + message.DeliveriesOf("$1") + `
 		AND ` + db.Unindexed("transport") + ` = $2 AND ` + db.Unindexed("paused") + ` = ''
 		AND NOT (id = ANY($3)) AND ` + s.Leases.Vacant(&args) + `
 		ORDER BY id FOR UPDATE SKIP LOCKED`
@@ -131,8 +132,8 @@ func (s Lessor) order(ctx context.Context, tx *db.Tx, turn Turn) (string, error)
 		return `priority, id`, nil
 	}
 	args := db.Args{turn.AgentID, priorityFirstAttempt}
-	query := `SELECT EXISTS (SELECT 1 FROM ` + s.ready(&args) + ` AND agent_id = $1 AND priority = $2)`
-	if untried, err := db.One(ctx, tx, db.Column[bool], query, args...); !untried {
+	firstAttempts := s.ready(&args) + ` AND agent_id = $1 AND priority = $2`
+	if untried, err := db.Exists(ctx, tx, firstAttempts, args...); !untried {
 		return `attempts, id`, err
 	}
 	return `priority DESC, id DESC`, nil

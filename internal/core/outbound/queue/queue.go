@@ -103,12 +103,6 @@ func (d *Delivery) InFlight(now time.Time) bool {
 	return d.LeaseToken != "" && d.LeasedUntil.After(now)
 }
 
-// OfMessage returns the FROM and WHERE that find a message's deliveries. messageID is an SQL
-// expression. Their ids all begin with it and a dot, so they are one range of the primary key.
-func OfMessage(messageID string) string {
-	return `deliveries WHERE deliveries.id > ` + messageID + ` AND deliveries.id < ` + messageID + ` || '/'` // '/' follows '.'
-}
-
 const columns = `id, message_id, account_id, agent_id, sender, recipient, transport, attempts, give_up_at,
 	COALESCE(lease, ''), leased_until, in_doubt, paused`
 

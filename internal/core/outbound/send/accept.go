@@ -71,6 +71,9 @@ type Options struct {
 func (s *Service) Send(ctx context.Context, caller access.Caller, email string, request SendRequest, options Options) (SendResult, error) {
 	// Checking the request first lets the sender and the recipients be looked up together.
 	d, invalid := request.outgoing(ctx, s.DB, caller.AccountID)
+	if invalid == nil {
+		invalid = d.check()
+	}
 	addresses := []string{email}
 	if invalid == nil {
 		addresses = append(addresses, d.distinctRecipients()...)

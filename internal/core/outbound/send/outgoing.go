@@ -51,15 +51,12 @@ func (r *SendRequest) fillFromTemplate(ctx context.Context, q db.Querier, accoun
 	return err
 }
 
+// outgoing checks each of the request's fields, but not yet whether they make a whole message.
 func (r SendRequest) outgoing(ctx context.Context, q db.Querier, accountID string) (outgoing, error) {
 	if err := r.fillFromTemplate(ctx, q, accountID); err != nil {
 		return outgoing{}, err
 	}
-	d, err := r.Common.outgoing(Edits{To: r.To, Subject: &r.Subject, Text: &r.Text})
-	if err != nil {
-		return d, err
-	}
-	return d, d.check()
+	return r.Common.outgoing(Edits{To: r.To, Subject: &r.Subject, Text: &r.Text})
 }
 
 func (c Common) outgoing(rest Edits) (d outgoing, err error) {
@@ -67,9 +64,7 @@ func (c Common) outgoing(rest Edits) (d outgoing, err error) {
 	if strings.ContainsFunc(c.ConversationID, unicode.IsControl) {
 		return d, fault.Invalid("body.conversation_id", "it cannot hold a line break (CR or LF) or another control character")
 	}
-	if c.SendAt != nil {
-		d.sendAt = new(c.SendAt.UTC().Truncate(time.Microsecond))
-	}
+	d.sendAt = storable(c.SendAt)
 	if d.cancelOnReply = c.CancelOnReply; c.CancelOnReply && c.SendAt == nil {
 		return d, fault.Invalid("body.cancel_on_reply", "it needs send_at: only a scheduled send can be cancelled")
 	}
@@ -90,6 +85,23 @@ func (c Common) outgoing(rest Edits) (d outgoing, err error) {
 	}
 	rest.Cc, rest.Bcc, rest.HTML, rest.Attachments = c.Cc, c.Bcc, &c.HTML, c.Attachments
 	return d, d.apply(rest)
+}
+
+// storable returns a send_at as the database keeps it.
+func storable(sendAt *time.Time) *time.Time {
+	if sendAt == nil {
+		return nil
+	}
+	return new(sendAt.UTC().Truncate(time.Microsecond))
+}
+
+// dateOf returns the Date of a message: the time for which it is scheduled, or else now.
+func dateOf(sendAt *time.Time) time.Time {
+	now := time.Now()
+	if sendAt != nil && sendAt.After(now) {
+		return *sendAt
+	}
+	return now
 }
 
 func (d *outgoing) apply(e Edits) (err error) {

@@ -72,9 +72,7 @@ func (s *Service) prepareNew(ctx context.Context, sender agent.Agent, kind messa
 	d.MessageID = m.ID + "@" + address.DomainOf(d.From.Address)
 	// Some relays replace the Message-ID. Replies echo References, so it is there too.
 	d.References = append(d.References, d.MessageID)
-	if d.Date = time.Now(); d.sendAt != nil && d.sendAt.After(d.Date) {
-		d.Date = *d.sendAt
-	}
+	d.Date = dateOf(d.sendAt)
 	m.ContentID = m.ID
 	p, err := s.prepare(ctx, sender, m, d, s.compose(m.ContentID, sender, d))
 	if err == nil && sender.ScansOutbound {

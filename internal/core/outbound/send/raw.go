@@ -27,9 +27,6 @@ func isRemoved(field string) bool {
 	return isAmong("bcc resent-bcc return-path dkim-signature authentication-results x-postmeter-", field) || isAmong(relayHeaders, field)
 }
 
-// Held reports whether the message waits for a reviewer.
-func (r SendResult) Held() bool { return r.Status == statusPendingReview }
-
 // SendRaw accepts a message that a program wrote out itself, for the envelope's recipients. If it has
 // a Message-ID, the same bytes to the same recipients get the first answer again and cost nothing.
 func (s *Service) SendRaw(ctx context.Context, e Envelope, raw []byte) (result SendResult, err error) {
@@ -62,18 +59,10 @@ func (s *Service) SendRaw(ctx context.Context, e Envelope, raw []byte) (result S
 		}
 	}
 	return s.submit(ctx, e.Caller, sender, message.TypeSend, func() (outgoing, error) {
-		d := outgoing{submitted: &submitted, bcc: mailboxesOf(e.recipients), handling: handling{keepWaiting: keepWaiting}}
+		d := outgoing{submitted: &submitted, bcc: named(e.recipients, nil), handling: handling{keepWaiting: keepWaiting}}
 		d.handling.by(e.Caller.InMailProgram(), options)
 		return d, nil
 	}, options)
-}
-
-func mailboxesOf(addresses []string) []address.Mailbox {
-	mailboxes := make([]address.Mailbox, len(addresses))
-	for i, a := range addresses {
-		mailboxes[i].Address = a
-	}
-	return mailboxes
 }
 
 // author returns the agent that From names. Every other field that a reader may be shown as the

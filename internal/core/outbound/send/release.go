@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/id"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
@@ -64,23 +64,22 @@ func (p *Prepared) Close(ctx context.Context) {
 	}
 }
 
+// named returns addresses with the names that a header gives them. The envelope alone says who the recipients are.
+func named(addresses []string, header []address.Mailbox) []address.Mailbox {
+	return each.Map(addresses, func(a string) address.Mailbox {
+		if at := slices.IndexFunc(header, func(h address.Mailbox) bool { return strings.EqualFold(h.Address, a) }); at >= 0 {
+			return address.Mailbox{Name: header[at].Name, Address: a}
+		}
+		return address.Mailbox{Address: a}
+	})
+}
+
 // reopen turns a stored message back into an outgoing one.
 func reopen(m *message.Message, mail *parse.Mail) outgoing {
-	// The envelope says who the recipients are; the headers only add their names.
-	named := func(addresses []string, header []address.Mailbox) []address.Mailbox {
-		mailboxes := make([]address.Mailbox, len(addresses))
-		for i, a := range addresses {
-			mailboxes[i].Address = a
-			if at := slices.IndexFunc(header, func(h address.Mailbox) bool { return strings.EqualFold(h.Address, a) }); at >= 0 {
-				mailboxes[i].Name = header[at].Name
-			}
-		}
-		return mailboxes
-	}
 	d := outgoing{bcc: named(m.Addressing.Bcc, nil), sendAt: m.Send.ScheduledAt, Message: compose.Message{
 		From: named([]string{m.HeaderFrom}, mail.From)[0],
 		To:   named(m.Addressing.To, mail.To), Cc: named(m.Addressing.Cc, mail.Cc), ReplyTo: named(m.Addressing.ReplyTo, mail.ReplyTo),
-		Subject: m.Subject, Date: time.Now(), MessageID: mail.MessageID, References: mail.References,
+		Subject: m.Subject, Date: dateOf(m.Send.ScheduledAt), MessageID: mail.MessageID, References: mail.References,
 		Text: mail.Text, HTML: mail.HTML, Attachments: carried(mail),
 	}}
 	for i, a := range mail.Attachments {
@@ -90,9 +89,6 @@ func reopen(m *message.Message, mail *parse.Mail) outgoing {
 	d.headers = m.Addressing.Headers
 	if len(mail.InReplyTo) > 0 {
 		d.InReplyTo = mail.InReplyTo[0]
-	}
-	if m.Send.ScheduledAt != nil && m.Send.ScheduledAt.After(d.Date) {
-		d.Date = *m.Send.ScheduledAt
 	}
 	return d
 }

@@ -31,14 +31,8 @@ func (s *Service) Reschedule(ctx context.Context, caller access.Caller, messageI
 	if err != nil {
 		return ScheduledMessage{}, err
 	}
-	date := time.Now()
-	var sendAt *time.Time
-	if request.SendAt != nil {
-		sendAt = new(request.SendAt.UTC().Truncate(time.Microsecond))
-		if sendAt.After(date) {
-			date = *sendAt
-		}
-	}
+	sendAt := storable(request.SendAt)
+	date := dateOf(sendAt)
 	raw = compose.Redate(raw, date)
 	redated, err := s.Contents.Pack(ctx, content.Content{ID: id.New("content"), Raw: raw, Attachments: content.Index(parse.Attachments(raw))})
 	if err != nil {
@@ -58,7 +52,8 @@ func (s *Service) Reschedule(ctx context.Context, caller access.Caller, messageI
 			if err := cmp.Or(sender.RequireLive(), requireScheduled(m)); err != nil {
 				return err
 			}
-			if err := requireAgentsTurn(ctx, tx, caller, m); err != nil {
+			// An agent cannot move a send while a person has its thread.
+			if _, err := (handling{threadID: m.ThreadID, actor: handover.ActorOf(caller)}).requireTurn(ctx, tx); err != nil {
 				return err
 			}
 			m.Date = new(date.UTC().Truncate(time.Second))
@@ -94,12 +89,6 @@ func (s *Service) readScheduled(ctx context.Context, caller access.Caller, messa
 		}
 		lastContentID = m.ContentID
 	}
-}
-
-// requireAgentsTurn keeps an agent from moving a send while a person has its thread.
-func requireAgentsTurn(ctx context.Context, tx *ledger.Tx, caller access.Caller, m *message.Message) error {
-	_, err := handling{threadID: m.ThreadID, actor: handover.ActorOf(caller)}.requireTurn(ctx, tx)
-	return err
 }
 
 func requireScheduled(m *message.Message) error {

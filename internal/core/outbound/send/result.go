@@ -39,6 +39,9 @@ func (r SendResult) Final() bool {
 	return r.Status != statusAccepted && r.Status != statusScheduled && r.Status != statusPendingReview
 }
 
+// Held reports whether the message waits for a reviewer.
+func (r SendResult) Held() bool { return r.Status == statusPendingReview }
+
 // ResultOf says where an outbound message stands.
 func ResultOf(m *message.Message) SendResult {
 	r := SendResult{MessageID: m.ID, Method: m.Method(), Edited: m.Review.Edited, ScheduledAt: m.Send.ScheduledAt}

@@ -91,11 +91,7 @@ func (s *Service) draftOutgoing(ctx context.Context, sender agent.Agent, f Draft
 		}
 		return f.reply(ctx, s.DB, o)
 	}
-	r := f.request()
-	if err := r.fillFromTemplate(ctx, s.DB, sender.AccountID); err != nil {
-		return outgoing{}, err
-	}
-	return r.Common.outgoing(Edits{To: r.To, Subject: &r.Subject, Text: &r.Text})
+	return f.request().outgoing(ctx, s.DB, sender.AccountID)
 }
 
 // admitFromSource is admit for a message that may have a source. Only the difference between their

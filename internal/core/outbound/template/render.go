@@ -68,7 +68,8 @@ func (u Use) Render(ctx context.Context, q db.Querier, accountID string) (Conten
 	if (u.TemplateID == "") == (u.TemplateAlias == "") {
 		return Content{}, fault.Invalid("body.template_id", "a send from a template takes either template_id or template_alias")
 	}
-	t, err := db.One(ctx, q, db.Fields[Template], selectTemplates+` AND (id = $2 OR alias_key = $3)`, accountID, strings.TrimSpace(u.TemplateID), aliasKey(u.TemplateAlias))
+	t, err := db.One(ctx, q, db.Fields[Template], selectTemplates+` AND (id = $2 OR alias_key = $3)`,
+		accountID, strings.TrimSpace(u.TemplateID), aliasKey(u.TemplateAlias))
 	if errors.Is(err, db.ErrNoRows) {
 		return Content{}, fault.TemplateNotFound.New("no such template")
 	}

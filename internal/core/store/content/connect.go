@@ -17,7 +17,7 @@ const markName = "mark"
 
 // Connect finds this installation's folder, and checks that the bucket is the one that holds its mail. It writes nothing.
 func (s *Store) Connect(ctx context.Context) error {
-	inBucket, err := db.One(ctx, s.DB, db.Column[bool], `SELECT `+db.ExistsByIndex(`contents WHERE object > ''`))
+	inBucket, err := db.Exists(ctx, s.DB, `contents WHERE object > ''`)
 	switch {
 	case err != nil:
 		return err

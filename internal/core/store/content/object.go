@@ -41,6 +41,9 @@ func (s *Store) pathOf(object string) string { return s.folder + objectFolder + 
 // ErrDamaged is the cause of an error about content that is missing, or is not what was stored.
 var ErrDamaged = errors.New("stored content is missing or damaged")
 
+// IsLost reports whether a read failed in a way that trying again does not mend: its content was purged, or is damaged.
+func IsLost(err error) bool { return fault.NotFound.Is(err) || errors.Is(err, ErrDamaged) }
+
 func errDamaged(what string) error {
 	return fault.Internal.New("the stored content of this message is missing or damaged").
 		Because(fmt.Errorf("%w: %s; run 'postmeter content verify'", ErrDamaged, what))

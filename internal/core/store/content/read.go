@@ -166,7 +166,8 @@ func (s *Store) readChunks(ctx context.Context, contentID string, first place, s
 
 // locate finds one chunk. It is a single statement, so a move to the bucket cannot come between its parts.
 func (s *Store) locate(ctx context.Context, contentID string, number int) (place, error) {
-	at, err := db.One(ctx, s.DB, db.Fields[place], `SELECT CASE WHEN CAST($2 AS BIGINT) = 0 THEN first_chunk ELSE (SELECT data FROM content_chunks WHERE content_id = $1 AND number = $2) END,
+	at, err := db.One(ctx, s.DB, db.Fields[place],
+		`SELECT CASE WHEN CAST($2 AS BIGINT) = 0 THEN first_chunk ELSE (SELECT data FROM content_chunks WHERE content_id = $1 AND number = $2) END,
 		compressed, object FROM contents WHERE id = $1`, contentID, number)
 	return at, fault.OrNotFound(err, "message")
 }

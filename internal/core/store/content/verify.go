@@ -28,8 +28,8 @@ type Status struct {
 
 // StatusOf counts the content of a database.
 func StatusOf(ctx context.Context, q db.Querier) (Status, error) {
-	return db.One(db.WithLongTimeout(ctx), q, db.Fields[Status], `SELECT (SELECT COUNT(*) FROM contents WHERE object = ''), (SELECT COUNT(*) FROM contents WHERE object > ''),
-		(SELECT COUNT(*) FROM purged_objects), `+hasRival+` FROM content_bucket`)
+	return db.One(db.WithLongTimeout(ctx), q, db.Fields[Status], `SELECT (SELECT COUNT(*) FROM contents WHERE object = ''),
+		(SELECT COUNT(*) FROM contents WHERE object > ''), (SELECT COUNT(*) FROM purged_objects), `+hasRival+` FROM content_bucket`)
 }
 
 // CountMessages returns how many messages Verify has to read.
@@ -58,11 +58,10 @@ func (s *Store) Verify(ctx context.Context, report func(Verdict)) error {
 		_, err := s.Read(ctx, v.MessageID)
 		if fault.NotFound.Is(err) {
 			// Either the message has just been purged, or its content's row is missing.
-			_, err = db.One(ctx, s.DB, db.Column[int], `SELECT 1 FROM messages WHERE id = $1 AND NOT `+db.ExistsByIndex(`contents WHERE contents.id = `+idOfMessage), v.MessageID)
-			v.Damaged = err == nil
+			v.Damaged, err = db.Exists(ctx, s.DB, `messages WHERE id = $1 AND NOT `+db.ExistsByIndex(`contents WHERE contents.id = `+idOfMessage), v.MessageID)
 		}
 		v.Damaged = v.Damaged || errors.Is(err, ErrDamaged)
-		if err != nil && !v.Damaged && !errors.Is(err, db.ErrNoRows) {
+		if err != nil && !v.Damaged {
 			return err
 		}
 		reporting.Lock()

@@ -64,8 +64,9 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	if err != nil {
 		return none, err
 	}
-	query := message.MergeBoxes(message.ListedColumns, &args, window, message.Visible, []string{folder.AtHome, folder.Filed}, within+threaded+` AND id = (SELECT id FROM messages later
-		WHERE agent_id = $1 AND conversation_id = messages.conversation_id`+threaded+` ORDER BY created_at DESC, id DESC LIMIT 1)`)
+	const isLatest = ` AND id = (SELECT id FROM messages later
+		WHERE agent_id = $1 AND conversation_id = messages.conversation_id` + threaded + ` ORDER BY created_at DESC, id DESC LIMIT 1)`
+	query := message.MergeBoxes(message.ListedColumns, &args, window, message.Visible, []string{folder.AtHome, folder.Filed}, within+threaded+isLatest)
 	latest, err := db.All(ctx, s.Scans.Scanner(s.DB, a.AccountID), message.ScanListed, query, args...)
 	if err != nil {
 		return none, err

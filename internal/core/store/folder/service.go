@@ -154,7 +154,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, email, folde
 		if err != nil {
 			return err
 		}
-		hasMail, err := db.One(ctx, tx, db.Column[bool], `SELECT `+db.ExistsByIndex(`messages WHERE agent_id = $1 AND folder = $2 AND `+Filed), a.ID, f.ID)
+		hasMail, err := db.Exists(ctx, tx, `messages WHERE agent_id = $1 AND folder = $2 AND `+Filed, a.ID, f.ID)
 		if hasMail {
 			return fault.Conflict.New("the folder %q is not empty; move or delete its mail first", f.Name)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/store/content"
@@ -84,10 +85,7 @@ func (s *Service) AttachmentText(ctx context.Context, caller access.Caller, ref 
 
 // ListAttachments fills in what is attached to some messages that the caller has been shown.
 func (s *Service) ListAttachments(ctx context.Context, summaries ...*MessageSummary) error {
-	ids := make([]string, len(summaries))
-	for i, m := range summaries {
-		ids[i] = m.ID
-	}
+	ids := each.Map(summaries, func(m *MessageSummary) string { return m.ID })
 	attached, err := content.AttachmentsOfEach(ctx, s.DB, ids)
 	for _, m := range summaries {
 		m.Attachments = attached[m.ID]

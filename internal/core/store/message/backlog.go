@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/memory"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/store/content"
@@ -88,7 +87,7 @@ func (s *Service) reread(ctx context.Context, m *Message) (read reread, err erro
 	read.Message = m
 	mail, err := s.readWhole(ctx, m.AccountID, m)
 	switch {
-	case errors.Is(err, content.ErrDamaged), fault.NotFound.Is(err):
+	case content.IsLost(err):
 		// It must not hold up its agent's searches. Until it is repaired, it is found by what its row says.
 		mail, read.isPartial = &parse.Mail{Text: m.Preview}, true
 	case err != nil:

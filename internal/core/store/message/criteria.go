@@ -199,9 +199,9 @@ func (t translator) sql(n *query.Node) string {
 	case query.Created:
 		return t.created(n)
 	case query.Sender:
-		return like(t.args, "lower_from", n.Parts...)
+		return t.args.Like("lower_from", n.Parts...)
 	case query.Subject:
-		return like(t.args, "lower_subject", n.Parts...)
+		return t.args.Like("lower_subject", n.Parts...)
 	default:
 		return stateConditions[n.Value]
 	}

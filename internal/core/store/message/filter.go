@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/store/content"
@@ -59,21 +58,15 @@ func (f Filter) withDefaults() Filter {
 	if f.Direction == "inbound" && f.Query == "" {
 		f.ReadStatus = cmp.Or(f.ReadStatus, "unread")
 	}
-	if f.ReadStatus = cmp.Or(f.ReadStatus, "all"); f.ReadStatus == "unread" {
+	f.ReadStatus = cmp.Or(f.ReadStatus, "all")
+	if f.ReadStatus == "unread" {
 		f.Handler = cmp.Or(f.Handler, ByAgent)
 	}
 	return f
 }
 
-var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
-// like is the condition that a column's whole text is some parts, with anything between them.
-func like(args *db.Args, column string, parts ...string) string {
-	return column + " LIKE " + args.Add(strings.Join(each.Map(parts, likeEscapes.Replace), "%")) + ` ESCAPE '\'`
-}
-
 func contains(args *db.Args, column, part string) string {
-	return " AND " + like(args, column, "", part, "")
+	return " AND " + args.Like(column, "", part, "")
 }
 
 // asInJSON returns text as it stands in a stored JSON string, where a character such as & is escaped.

@@ -36,8 +36,12 @@ func (a Authorship) YieldsToPerson() bool { return a.Author == "" && !a.HandsOve
 // IsPersons is the condition that a row of messages is in a thread that has been handed to a person.
 var IsPersons = db.ExistsByIndex(`handovers WHERE handovers.thread_id = messages.thread_id`)
 
-// IsIncoming is the condition that a row of messages is in the inbox and visible. No index serves it.
-const IsIncoming = `box <> 'outbound' AND box <> 'hidden' AND folder || '' = 'inbox' AND deleted_at + 0 IS NULL`
+// These are conditions on a row of messages. No index serves them.
+const (
+	IsInInbox = `folder || '' = 'inbox' AND deleted_at + 0 IS NULL`
+	// IsIncoming leaves out what is hidden there.
+	IsIncoming = `box <> 'outbound' AND box <> 'hidden' AND ` + IsInInbox
+)
 
 // Offer has locked incoming messages wait for the agent again, as if they had just arrived, with a person's note.
 // It passes over those that are set aside.
@@ -54,7 +58,7 @@ func Offer(ctx context.Context, tx *ledger.Tx, note string, messages []*Message)
 			m.Addressing.Note = note
 		}
 		m.Addressing.EventID = m.Emit(tx, event.Received, EventDetail{Note: m.Addressing.Note, Inbound: facts})
-		tx.Exec(`UPDATE messages SET box = $2, envelope = $3 WHERE id = $1`, m.ID, m.Box, db.JSON(m.Addressing))
+		saveArrival(tx, m)
 		announce(tx.Tx, m)
 	}
 	return nil
@@ -66,9 +70,7 @@ func Unanswer(ctx context.Context, tx *db.Tx, messages []*Message, waits bool) e
 		return err
 	}
 	for _, m := range messages {
-		was := m.Placement()
-		setFlags(tx, m, Flags{Seen: m.Seen, Starred: m.Starred})
-		noteUnsynced(tx, m, was)
+		setAnswered(tx, m, false)
 		if waits {
 			m.Box = Unread
 			saveLabels(tx, m, m.Labels)
@@ -90,7 +92,7 @@ func RequireNotAwaited(ctx context.Context, tx *db.Tx, caller access.Caller, mes
 	if !caller.IsAgent() {
 		return nil
 	}
-	awaited, err := db.One(ctx, tx, db.Column[bool], `SELECT `+db.ExistsByIndex(`messages WHERE id = ANY($1) AND NOT answered AND `+IsIncoming+` AND `+IsPersons), IDs(messages))
+	awaited, err := db.Exists(ctx, tx, `messages WHERE id = ANY($1) AND NOT answered AND `+IsIncoming+` AND `+IsPersons, IDs(messages))
 	if awaited {
 		return ErrHandedOver
 	}

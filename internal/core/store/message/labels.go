@@ -34,7 +34,7 @@ func hasLabel(label string) string {
 // SetAsideOf returns the FROM and WHERE for the messages with that label in the inboxes of the agents whose ids meet a comparison.
 func SetAsideOf(agents string) string {
 	return `messages WHERE id = ANY(ARRAY(SELECT message_id FROM message_labels WHERE agent_id ` + agents + ` AND label = '` + SetAsideLabel + `'))
-		AND ` + db.Unindexed("folder") + ` = 'inbox' AND ` + db.UnindexedInt("messages.deleted_at") + ` IS NULL`
+		AND ` + IsInInbox
 }
 
 // SetAside gives a locked message that label, even if it has as many as a caller may give.

@@ -30,12 +30,12 @@ const dueLessons = `junk_lessons WHERE due_at <= (SELECT now FROM clock)`
 
 // HasLessonDue reports whether TakeLessons would find any.
 func HasLessonDue(ctx context.Context, q db.Querier) (bool, error) {
-	return db.One(ctx, q, db.Column[bool], `SELECT `+db.ExistsByIndex(dueLessons))
+	return db.Exists(ctx, q, dueLessons)
 }
 
 // HasLessons reports whether any lesson waits, due or not.
 func HasLessons(ctx context.Context, q db.Querier) (bool, error) {
-	return db.One(ctx, q, db.Column[bool], `SELECT `+db.ExistsByIndex(`junk_lessons WHERE due_at > 0`))
+	return db.Exists(ctx, q, `junk_lessons WHERE due_at > 0`)
 }
 
 // TakeLessons returns the oldest that are due, and keeps them from other servers for a time.

@@ -3,19 +3,17 @@ package message
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/db"
 )
-
-// Visible are the boxes that an agent can see.
-var Visible = []Box{Unread, Read, Outbound}
 
 // ListedColumns are those that Summary needs.
 var ListedColumns = listedOwnColumns + listedSend
@@ -48,17 +46,11 @@ type AccountMessage struct {
 
 // ListOfAccount is List for all of an account's agents that are not in the trash.
 func (s *Service) ListOfAccount(ctx context.Context, owner access.Owner, filter Filter, request page.Request) (page.Page[AccountMessage], error) {
-	emails := map[string]string{}
-	agentIDs, err := db.All(ctx, s.DB, func(row db.Row) (id string, err error) {
-		var email string
-		err = row.Scan(&id, &email)
-		emails[id] = email
-		return id, err
-	}, `SELECT id, email FROM agents WHERE account_id = $1 AND `+db.UnindexedInt("deleted_at")+` IS NULL`, owner.AccountID)
+	emails, err := db.Pairs[string](ctx, s.DB, `SELECT id, email FROM agents WHERE account_id = $1 AND `+db.UnindexedInt("deleted_at")+` IS NULL`, owner.AccountID)
 	if err != nil {
 		return page.Page[AccountMessage]{}, err
 	}
-	found, err := s.list(ctx, listing{accountID: owner.AccountID, of: owner.AccountID, agentIDs: agentIDs}, filter, request)
+	found, err := s.list(ctx, listing{accountID: owner.AccountID, of: owner.AccountID, agentIDs: slices.Sorted(maps.Keys(emails))}, filter, request)
 	return page.Map(found, func(m *Message) AccountMessage { return AccountMessage{m.Summary(), emails[m.AgentID]} }), err
 }
 
@@ -180,10 +172,7 @@ func (f finder) ranked(ctx context.Context, scopes map[string]scope, window *pag
 
 // inBoxes is a condition that no index serves.
 func inBoxes(boxes []Box) string {
-	quoted := make([]string, len(boxes))
-	for i, box := range boxes {
-		quoted[i] = fmt.Sprintf("'%s'", box)
-	}
+	quoted := each.Map(boxes, func(box Box) string { return "'" + string(box) + "'" })
 	return ` AND ` + db.Unindexed("box") + ` IN (` + strings.Join(quoted, ", ") + `)`
 }
 

@@ -57,7 +57,7 @@ type target struct {
 
 func (c criteria) targetOf(agentID string, folders folderIDs) (*target, error) {
 	t := &target{agentID: agentID, folders: folders}
-	t.Args, t.ByIndex, t.inConversation = db.Args{agentID}, c.ConversationID+c.ThreadID != "", c.ConversationID != ""
+	t.Matches = Matches{Args: db.Args{agentID}, ByIndex: c.ConversationID != "" || c.ThreadID != "", inConversation: c.ConversationID != ""}
 	indexed, scanned, err := c.conditions(&t.Args)
 	t.Conditions, t.isScanned = indexed+scanned, scanned != ""
 	for _, n := range c.tree.Required {

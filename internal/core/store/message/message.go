@@ -28,6 +28,12 @@ const (
 	Hidden Box = "hidden"
 )
 
+// Visible are the boxes that an agent can see, and AllBoxes every one.
+var (
+	Visible  = []Box{Unread, Read, Outbound}
+	AllBoxes = []Box{Unread, Read, Outbound, Hidden}
+)
+
 // Message is a stored message without its raw bytes.
 type Message struct {
 	ID             string

@@ -97,11 +97,15 @@ func FlagAnswered(ctx context.Context, tx *db.Tx, accountID string, ids []string
 		return err
 	}
 	for _, m := range messages {
-		was := m.Placement()
-		setFlags(tx, m, Flags{Seen: m.Seen, Starred: m.Starred, Answered: true})
-		noteUnsynced(tx, m, was)
+		setAnswered(tx, m, true)
 	}
 	return nil
+}
+
+func setAnswered(tx *db.Tx, m *Message, answered bool) {
+	was := m.Placement()
+	setFlags(tx, m, Flags{Seen: m.Seen, Starred: m.Starred, Answered: answered})
+	noteUnsynced(tx, m, was)
 }
 
 // SetDeleted puts a locked message in the trash at a time or, with nil, takes it out. It returns to its

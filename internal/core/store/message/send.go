@@ -58,10 +58,11 @@ type Send struct {
 
 // These are SQL for the Send of a row of messages: as lists need it, as Lock does, and whole.
 var (
-	listedSend = sendWith(recipientsWith("address", "status", "detail", "transport"), inQueue("leased", `lease IS NOT NULL`), isWithheld)
+	listedSend = sendWith(recipientsWith("address", "status", "detail", "transport"), isLeased, isWithheld)
 	lockedSend = sendWith(storedSend...)
-	wholeSend  = sendWith(append(storedSend, inQueue("leased", `lease IS NOT NULL`), isWithheld)...)
+	wholeSend  = sendWith(append(storedSend, isLeased, isWithheld)...)
 
+	isLeased   = inQueue("leased", `lease IS NOT NULL`)
 	isWithheld = inQueue("withheld", db.Unindexed("deliveries.paused")+` = 'restore'`)
 	storedSend = []string{
 		"type", "loopback", "unsubscribe", "awaited", "cancel_on_reply", "due_at", "admitted_at",
@@ -79,10 +80,15 @@ func recipientsWith(members ...string) string {
 	return "recipients: " + db.Nested(db.Objects(`SELECT * FROM recipients WHERE recipients.message_id = messages.id ORDER BY number`, members...))
 }
 
-// inQueue is a member that says whether any of the send's deliveries meets a condition. Their ids begin with its id and a dot.
+// inQueue is a member that says whether any of the send's deliveries meets a condition.
 func inQueue(name, condition string) string {
-	const ofSend = `deliveries WHERE deliveries.id > messages.id AND deliveries.id < messages.id || '/' AND ` // '/' follows '.'
-	return name + `: CASE WHEN stage = 'queued' THEN ` + db.ExistsByIndex(ofSend+condition) + ` END`
+	return name + `: CASE WHEN stage = 'queued' THEN ` + db.ExistsByIndex(DeliveriesOf("messages.id")+` AND `+condition) + ` END`
+}
+
+// DeliveriesOf returns the FROM and WHERE that find a message's deliveries. messageID is an SQL
+// expression. Their ids all begin with it and a dot, so they are one range of the primary key.
+func DeliveriesOf(messageID string) string {
+	return `deliveries WHERE deliveries.id > ` + messageID + ` AND deliveries.id < ` + messageID + ` || '/'` // '/' follows '.'
 }
 
 // Status is how far mail has got.

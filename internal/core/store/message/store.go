@@ -41,8 +41,8 @@ func IsLive(messageID string) string {
 func scanInto(row db.Row, m *Message) error {
 	return row.Scan(&m.ID, &m.AccountID, &m.AgentID, &m.AgentEmail, (*string)(&m.Box), &m.CreatedAt, &m.DeletedAt, &m.SizeBytes, &m.ContentID,
 		&m.ConversationID, &m.Subject, &m.HeaderFrom, db.JSON(&m.Labels), db.JSON(&m.Addressing), db.JSON(&m.Review),
-		&m.UID, &m.Change, (*string)(&m.Marks), &m.ThreadID, (*string)(&m.Folder), &m.FolderName, &m.Seen, &m.Starred, &m.Answered, &m.Date, &m.Preview, (*string)(&m.JunkReason),
-		db.Gathered(&m.Hold), db.Gathered(&m.Send))
+		&m.UID, &m.Change, (*string)(&m.Marks), &m.ThreadID, (*string)(&m.Folder), &m.FolderName,
+		&m.Seen, &m.Starred, &m.Answered, &m.Date, &m.Preview, (*string)(&m.JunkReason), db.Gathered(&m.Hold), db.Gathered(&m.Send))
 }
 
 // Scan reads Columns.

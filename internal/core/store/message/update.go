@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/ledger"
@@ -108,10 +109,7 @@ func (s *Service) update(ctx context.Context, caller access.Caller, email string
 
 // lock reads the messages, each once and in the order given, with every folder that they can touch.
 func (u *update) lock(ctx context.Context, tx *db.Tx, caller access.Caller, email string, ids []string) (messages []*Message, err error) {
-	locked := make([]*Message, len(ids))
-	for i, id := range ids {
-		locked[i] = Lock(tx, caller.AccountID, id)
-	}
+	locked := each.Map(ids, func(id string) *Message { return Lock(tx, caller.AccountID, id) })
 	a, err := agent.Resolve(ctx, tx, caller, email)
 	u.connected, u.readOnly = a.Connected, folder.RequireOrganize(a)
 	if err == nil && !u.takesOnlyOutOfJunk(locked) && (u.Folder != nil || u.Seen != nil || u.Starred != nil) {

@@ -112,9 +112,11 @@ func (m *Message) Summary() MessageSummary {
 		ID: m.ID, Direction: "inbound", ReadStatus: string(m.Box),
 		HeaderFrom: orNull(m.HeaderFrom), EnvelopeFrom: orNull(m.Addressing.From), VerifiedDomain: orNull(m.Addressing.VerifiedDomain),
 		To: orEmpty(m.Addressing.To), Cc: orEmpty(m.Addressing.Cc), ReplyTo: orEmpty(m.Addressing.ReplyTo), DeliveredTo: m.Addressing.DeliveredTo,
-		Subject: m.Subject, ConversationID: m.ConversationID, Labels: orEmpty(m.Labels), Automated: orNull(string(m.Addressing.Automated)), SizeBytes: m.SizeBytes,
-		State: m.State(), FromName: m.Addressing.FromName, ReviewStatus: m.Review.Status, Flagged: m.Review.FlagReason != "", FlagReason: m.Review.FlagReason,
-		SentBy: m.Addressing.Author, Preview: m.Preview, Snippet: m.Snippet, ThreadID: m.ThreadID, Filing: Filing{cmp.Or(m.FolderName, string(m.Home())), m.JunkReason, m.Flags}, Date: m.Date,
+		FromName: m.Addressing.FromName, Automated: orNull(string(m.Addressing.Automated)), SentBy: m.Addressing.Author,
+		Subject: m.Subject, Preview: m.Preview, Snippet: m.Snippet, SizeBytes: m.SizeBytes, Date: m.Date,
+		ThreadID: m.ThreadID, ConversationID: m.ConversationID, Labels: orEmpty(m.Labels),
+		Filing: Filing{cmp.Or(m.FolderName, string(m.Home())), m.JunkReason, m.Flags},
+		State:  m.State(), ReviewStatus: m.Review.Status, Flagged: m.Review.FlagReason != "", FlagReason: m.Review.FlagReason,
 		CreatedAt: m.CreatedAt, ScheduledAt: m.Send.ScheduledAt, DeferredUntil: m.Send.DeferredUntil, DeletedAt: m.DeletedAt,
 	}
 	if m.Box == Hidden {

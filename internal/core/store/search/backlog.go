@@ -2,6 +2,8 @@ package search
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/db"
@@ -29,18 +31,10 @@ func NextInBacklog(ctx context.Context, q db.Querier, after string, limit int) (
 
 // TakeFromBacklog indexes those of an agent's messages that are still in the backlog, and returns their ids.
 func TakeFromBacklog(ctx context.Context, tx *db.Tx, agentID string, documents map[string]words.Document) ([]string, error) {
-	var given []string
-	for messageID := range documents {
-		given = append(given, messageID)
-	}
 	lock(tx, agentID)
-	times := map[string]time.Time{}
-	taken, err := db.All(ctx, tx, func(row db.Row) (messageID string, err error) {
-		var createdAt time.Time
-		err = row.Scan(&messageID, &createdAt)
-		times[messageID] = createdAt
-		return messageID, err
-	}, `DELETE FROM search_backlog WHERE message_id = ANY($1) RETURNING message_id, created_at`, given)
+	times, err := db.Pairs[time.Time](ctx, tx, `DELETE FROM search_backlog WHERE message_id = ANY($1) RETURNING message_id, created_at`,
+		slices.Collect(maps.Keys(documents)))
+	taken := slices.Sorted(maps.Keys(times))
 	for _, messageID := range taken {
 		addToTail(tx, agentID, messageID, times[messageID], documents[messageID])
 	}

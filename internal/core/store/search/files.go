@@ -68,7 +68,7 @@ func BeginAttempt(ctx context.Context, database *db.DB, accountID string) (a Att
 func (a Attempt) Save(ctx context.Context, tx *db.Tx, agentID, messageID string, createdAt time.Time, document words.Document, complete bool) error {
 	const ours = `search_files WHERE message_id = $1 AND due_at + 0 = $2`
 	lock(tx, agentID)
-	if found, err := db.All(ctx, tx, db.Column[int], `SELECT 1 FROM `+ours, messageID, a.retryAt); len(found) == 0 || err != nil {
+	if found, err := db.Exists(ctx, tx, ours, messageID, a.retryAt); !found {
 		return err
 	}
 	if complete {

@@ -36,29 +36,26 @@ type Indexer struct {
 // Step does one piece of work for each of some agents that are due, so that none waits for another's backlog.
 func (x *Indexer) Step(ctx context.Context) (more bool, err error) {
 	type due struct {
-		agentID string
-		marks   int64
+		AgentID string
+		Marks   int64
 	}
 	if err := x.markOverdue(ctx); err != nil {
 		return false, err
 	}
-	agents, err := db.All(ctx, x.DB, func(row db.Row) (d due, err error) {
-		err = row.Scan(&d.agentID, &d.marks)
-		return d, err
-	}, `SELECT agent_id, marks FROM search_due WHERE agent_id > $1 ORDER BY agent_id LIMIT $2`, x.last, agentsPerStep)
+	agents, err := db.All(ctx, x.DB, db.Fields[due], `SELECT agent_id, marks FROM search_due WHERE agent_id > $1 ORDER BY agent_id LIMIT $2`, x.last, agentsPerStep)
 	more = x.last != "" // those before it have yet to be looked at again
 	if x.last = ""; len(agents) == agentsPerStep {
-		x.last, more = agents[len(agents)-1].agentID, true
+		x.last, more = agents[len(agents)-1].AgentID, true
 	}
 	for _, d := range agents {
-		worked, workErr := x.work(ctx, d.agentID)
+		worked, workErr := x.work(ctx, d.AgentID)
 		switch {
 		case errors.Is(workErr, errLater):
 			workErr = nil // the agent stays due
 		case worked:
 			more = true
 		case workErr == nil:
-			workErr = x.DB.Exec(ctx, `DELETE FROM search_due WHERE agent_id = $1 AND marks = $2`, d.agentID, d.marks)
+			workErr = x.DB.Exec(ctx, `DELETE FROM search_due WHERE agent_id = $1 AND marks = $2`, d.AgentID, d.Marks)
 		}
 		err = errors.Join(err, workErr)
 	}

@@ -45,7 +45,7 @@ func (s *Service) HandlingOf(ctx context.Context, m message.MessageSummary) (Han
 
 // Require refuses an id that is not that of one of the agent's threads.
 func Require(ctx context.Context, q db.Querier, a agent.Agent, threadID string) error {
-	exists, err := db.One(ctx, q, db.Column[bool], `SELECT `+db.ExistsByIndex(`messages WHERE `+ofThread), threadID, a.ID)
+	exists, err := db.Exists(ctx, q, `messages WHERE `+ofThread, threadID, a.ID)
 	if !exists {
 		return cmp.Or(err, errNoThread)
 	}
@@ -70,12 +70,6 @@ func (t Ties) IsPersons(tx *db.Tx, threadID string) bool {
 
 // Find returns the thread that the nearest cited id with a row leads to, or "". Every thread that has been a person's has such a row.
 func (t Ties) Find(ctx context.Context, q db.Querier) (string, error) {
-	threadIDs := map[string]string{}
-	err := q.Query(ctx, func(row db.Row) error {
-		var key, threadID string
-		err := row.Scan(&key, &threadID)
-		threadIDs[key] = threadID
-		return err
-	}, `SELECT key, thread_id FROM thread_keys WHERE key = ANY($1)`, t.cited)
+	threadIDs, err := db.Pairs[string](ctx, q, `SELECT key, thread_id FROM thread_keys WHERE key = ANY($1)`, t.cited)
 	return cmp.Or(each.Map(t.cited, func(key string) string { return threadIDs[key] })...), err
 }

@@ -82,7 +82,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	for i, m := range latest.Items {
 		newest := []*message.Message{m}
 		if threads.Items[i].MessageCount > 1 || m.Folder == folder.Junk {
-			if newest, err = s.newest(ctx, a, m.ThreadID, ` ORDER BY created_at DESC, id DESC LIMIT $3`, listedMessages); err != nil {
+			if newest, err = s.newest(ctx, a, m.ThreadID, page.First(listedMessages), 0); err != nil {
 				return threads, err
 			}
 		}
@@ -92,8 +92,14 @@ func (s *Service) List(ctx context.Context, caller access.Caller, email string, 
 	return threads, nil
 }
 
-func (s *Service) newest(ctx context.Context, a agent.Agent, threadID, rest string, args ...any) ([]*message.Message, error) {
-	return message.Select(ctx, s.DB, shown+rest, append([]any{threadID, a.ID}, args...)...)
+// newest returns a window of the messages that a thread shows, newest first. An afterMicros of 0 leaves none out.
+func (s *Service) newest(ctx context.Context, a agent.Agent, threadID string, window *page.Window, afterMicros int64) ([]*message.Message, error) {
+	condition, args := shown, db.Args{threadID, a.ID}
+	if afterMicros != 0 {
+		condition += " AND created_at > " + args.Add(afterMicros)
+	}
+	condition += window.SQL(&args, "created_at", "id")
+	return message.Select(ctx, s.DB, condition, args...)
 }
 
 // count fills in what is known of each thread as a whole. The count of its junk comes first, and that of the rest replaces it.
@@ -145,9 +151,7 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, ref message.Ref
 	if err != nil {
 		return Thread{}, err
 	}
-	args := db.Args{ref.ID, a.ID}
-	rest := window.SQL(&args, "created_at", "id")
-	newest, err := s.newest(ctx, a, ref.ID, rest, args[2:]...)
+	newest, err := s.newest(ctx, a, ref.ID, window, 0)
 	if err != nil {
 		return Thread{}, err
 	}
@@ -172,13 +176,7 @@ func (s *Service) Since(ctx context.Context, m *message.Message, limit int) ([]T
 
 func (s *Service) beside(ctx context.Context, m *message.Message, window *page.Window, afterMicros int64) ([]ThreadMessage, error) {
 	a := agent.Agent{ID: m.AgentID, Email: m.AgentEmail}
-	args := db.Args{m.ThreadID, a.ID}
-	rest := ""
-	if afterMicros != 0 {
-		rest = " AND created_at > " + args.Add(afterMicros)
-	}
-	rest += window.SQL(&args, "created_at", "id")
-	newest, err := s.newest(ctx, a, m.ThreadID, rest, args[2:]...)
+	newest, err := s.newest(ctx, a, m.ThreadID, window, afterMicros)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type Service struct {
 // Kind is what a concern is about.
 type Kind string
 
-// The kinds. The last three are only the operator's.
+// The kinds. Relay and Stripe are only the operator's.
 const (
 	Suspension  Kind = "suspension"
 	Limit       Kind = "limit"

@@ -21,7 +21,8 @@ func (s *Service) withheld(ctx context.Context) ([]Concern, error) {
 }
 
 func (i inspection) withheldSends() ([]Concern, error) {
-	count, err := db.One(i.ctx, i.DB, db.Column[int], `SELECT COUNT(*) FROM (`+outbox.SelectWithheld+`) AS found WHERE `+db.Unindexed("account_id")+` = $1`, i.owner.AccountID)
+	count, err := db.One(i.ctx, i.DB, db.Column[int], `SELECT COUNT(*) FROM (`+outbox.SelectWithheld+`) AS found
+		WHERE `+db.Unindexed("account_id")+` = $1`, i.owner.AccountID)
 	if err != nil || count == 0 {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
-	"github.com/postmeter/postmeter/internal/core/outbound/queue"
+	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/db"
 )
 
@@ -79,7 +79,7 @@ WITH spent AS MATERIALIZED (
 			THEN (SELECT COUNT(*) FROM recipients WHERE message_id = messages.id AND status = 'accepted') ELSE 0 END AS waiting
 	FROM messages WHERE box = 'outbound' AND {account}
 ), queued AS MATERIALIZED (
-	SELECT id, account_id, agent_email, waiting, (SELECT COUNT(*) FROM ` + queue.OfMessage("mail.id") + `) AS deliveries
+	SELECT id, account_id, agent_email, waiting, (SELECT COUNT(*) FROM ` + message.DeliveriesOf("mail.id") + `) AS deliveries
 	FROM mail WHERE waiting > 0
 ), sources (account_id, agent, period, resource, message_id, meter_settled, meter_reserved, settled, reserved) AS (
 	SELECT account_id, agent, period, resource, '', settled, reserved, 0, 0 FROM meters

@@ -8,13 +8,13 @@ package erasure
 import (
 	"context"
 	"log/slog"
-	"strings"
 
 	"github.com/postmeter/postmeter/internal/base/fair"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/id"
 	"github.com/postmeter/postmeter/internal/base/memory"
 	"github.com/postmeter/postmeter/internal/base/page"
+	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/inbound/blocklist"
 	"github.com/postmeter/postmeter/internal/core/ledger"
@@ -71,11 +71,10 @@ type job struct {
 
 // Erase reads all of the account's mail, so it can take minutes. Once begun, it goes on without its caller.
 func (s *Service) Erase(ctx context.Context, owner access.Owner, request ErasureRequest) (Erasure, error) {
-	mailbox, err := address.Parse(strings.TrimSpace(request.Address))
+	key, err := account.NormaliseEmail(request.Address)
 	if err != nil {
 		return Erasure{}, fault.Invalid("body.address", "%v", err)
 	}
-	key := address.Key(mailbox.Address)
 	j := &job{Service: s, owner: owner, key: key, address: address.MentionsOf(key)}
 	j.result.Replacement = "erased-" + id.Secret(4) + "@erased.invalid"
 	agents, err := j.agents(ctx)

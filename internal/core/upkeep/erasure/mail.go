@@ -3,7 +3,6 @@ package erasure
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"regexp"
 	"slices"
 
@@ -86,7 +85,7 @@ func (j *job) isInMessage(ctx context.Context, m *message.Message) (bool, error)
 	}
 	c, err := j.Contents.Read(ctx, m.ID)
 	switch {
-	case fault.NotFound.Is(err), errors.Is(err, content.ErrDamaged):
+	case content.IsLost(err):
 		return false, nil
 	case err != nil:
 		return false, err

@@ -109,19 +109,24 @@ func walk[T any](d *document, list func(context.Context, access.Owner, page.Requ
 	d.err = cmp.Or(d.err, err)
 }
 
+// items writes every item of a paged list.
+func items[T any](d *document, list func(context.Context, access.Owner, page.Request) (page.Page[T], error)) {
+	walk(d, list, func(item T) { d.item(item) })
+}
+
 // Write streams one JSON object: the fields of head, and then the lists, with each record as show returns it.
 // After an error, what has been written is not valid JSON.
 func (s *Service) Write(ctx context.Context, owner access.Owner, head any, show func(record any) any, w io.Writer) error {
 	opening, err := json.Marshal(head)
 	d := &document{ctx: ctx, owner: owner, w: w, show: show, err: err}
 	d.print(string(bytes.TrimSuffix(opening, []byte("}"))))
-	d.list("domains", func() { walk(d, s.Domains.List, func(v domain.Domain) { d.item(v) }) })
+	d.list("domains", func() { items(d, s.Domains.List) })
 	d.list("agents", func() {
 		walk(d, s.agents, func(a *agent.Current) { d.item(ExportedAgent{a.Agent, a.AccountID, a.Protection, a.Budget}) })
 	})
-	d.list("api_keys", func() { walk(d, s.Accounts.ListKeys, func(k access.APIKey) { d.item(k) }) })
-	d.list("members", func() { walk(d, s.Members.List, func(m member.Member) { d.item(m) }) })
-	d.list("oauth_grants", func() { walk(d, s.Grants.List, func(g grant.Grant) { d.item(g) }) })
+	d.list("api_keys", func() { items(d, s.Accounts.ListKeys) })
+	d.list("members", func() { items(d, s.Members.List) })
+	d.list("oauth_grants", func() { items(d, s.Grants.List) })
 	d.list("suppressions", func() {
 		s.suppressions(d, "")
 		walk(d, s.agents, func(a *agent.Current) { s.suppressions(d, a.Email) })
@@ -135,7 +140,7 @@ func (s *Service) Write(ctx context.Context, owner access.Owner, head any, show 
 	d.list("templates", func() {
 		walk(d, s.Templates.List, func(t template.TemplateSummary) { d.itemUnlessGone(s.Templates.Get(ctx, owner, t.ID)) })
 	})
-	d.list("webhooks", func() { walk(d, s.Webhooks.List, func(w webhook.Webhook) { d.item(w) }) })
+	d.list("webhooks", func() { items(d, s.Webhooks.List) })
 	d.list("messages", func() { s.eachMessage(d, func(m *message.Message) { d.itemUnlessGone(s.encode(d.ctx, m, show)) }) })
 	d.list("drafts", func() { walk(d, s.agents, func(a *agent.Current) { s.drafts(d, a.Agent) }) })
 	d.list("protection_events", func() {
@@ -161,15 +166,27 @@ func (s *Service) agents(ctx context.Context, owner access.Owner, request page.R
 }
 
 func (s *Service) suppressions(d *document, list string) {
-	walk(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[suppression.Suppression], error) {
+	items(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[suppression.Suppression], error) {
 		return suppression.Entries(ctx, s.DB, owner, list, "", request)
-	}, func(entry suppression.Suppression) { d.item(entry) })
+	})
 }
 
 func (s *Service) blockedSenders(d *document, list string) {
-	walk(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[blocklist.BlockedSender], error) {
+	items(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[blocklist.BlockedSender], error) {
 		return blocklist.Entries(ctx, s.DB, owner, list, request)
-	}, func(entry blocklist.BlockedSender) { d.item(entry) })
+	})
+}
+
+func (s *Service) contacts(d *document) {
+	items(d, func(ctx context.Context, owner access.Owner, request page.Request) (page.Page[contact.Contact], error) {
+		return s.Contacts.List(ctx, owner, contact.Filter{}, request)
+	})
+}
+
+func (s *Service) outreach(d *document, a agent.Agent) {
+	items(d, func(ctx context.Context, _ access.Owner, request page.Request) (page.Page[contact.Outreach], error) {
+		return s.Contacts.OutreachOf(ctx, a, contact.OutreachFilter{}, request)
+	})
 }
 
 func (s *Service) drafts(d *document, a agent.Agent) {
@@ -187,7 +204,7 @@ func (s *Service) eachMessage(d *document, visit func(*message.Message)) {
 					return page.Page[*message.Message]{}, err
 				}
 				args := db.Args{a.ID}
-				query := message.MergeBoxes(message.Columns, &args, window, append([]message.Box{message.Hidden}, message.Visible...), []string{shelf}, "")
+				query := message.MergeBoxes(message.Columns, &args, window, message.AllBoxes, []string{shelf}, "")
 				messages, err := db.All(ctx, s.Scans.Scanner(s.DB, a.AccountID), message.Scan, query, args...)
 				return page.Cut(window, messages, message.ByAge), err
 			}, visit)

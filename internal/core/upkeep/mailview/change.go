@@ -69,7 +69,9 @@ func (d *Desk) Reflag(ctx context.Context, v *View, indexes []int, change func(m
 	if v.Folder != folder.Drafts {
 		return d.eachMessage(ctx, v, indexes, message.MaxUpdated, func(ctx context.Context, tx *ledger.Tx, m *message.Message) error {
 			// Either flag would take mail away from the person for whom it waits.
-			if to := change(message.AllFlags{Flags: m.Flags, Marks: m.Marks}); !m.Answered && (to.Answered || to.Marks.Has(message.Deleted) && !m.Marks.Has(message.Deleted)) {
+			to := change(message.AllFlags{Flags: m.Flags, Marks: m.Marks})
+			becomesDeleted := to.Marks.Has(message.Deleted) && !m.Marks.Has(message.Deleted)
+			if !m.Answered && (to.Answered || becomesDeleted) {
 				if err := message.RequireNotAwaited(ctx, tx.Tx, d.Caller, m); err != nil {
 					return err
 				}

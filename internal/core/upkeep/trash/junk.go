@@ -52,19 +52,7 @@ func (s *Service) MakeRoom(ctx context.Context, accountID string, bytes int64) (
 
 // SweepJunk purges a batch of the mail that has been in junk for 30 days.
 func (s *Service) SweepJunk(ctx context.Context) (more bool, err error) {
-	const cutoff = `(SELECT now FROM clock) - $1`
 	return background.Sweep(ctx, func(failed *background.Failed) (bool, error) {
-		old, err := message.Select(ctx, s.DB, `junked_at < `+cutoff+` AND NOT (account_id = ANY($3)) ORDER BY junked_at LIMIT $2`,
-			junkKeptFor, batchRows, failed.Accounts)
-		for accountID, candidates := range message.ByAccount(old) {
-			failed.Note(accountID, s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) error {
-				locked, err := message.Select(ctx, tx.Tx, `id = ANY($2) AND `+db.UnindexedInt("junked_at")+` < `+cutoff+` FOR UPDATE`, junkKeptFor, message.IDs(candidates))
-				if err == nil {
-					_, err = Purge(ctx, tx, locked)
-				}
-				return err
-			}))
-		}
-		return len(old) > 0, err
+		return s.purgeOlder(ctx, failed, "junked_at", junkKeptFor)
 	})
 }

@@ -97,7 +97,7 @@ func Restore(ctx context.Context, tx *ledger.Tx, m *message.Message) error {
 // PurgeMessage deletes a trashed message for good and frees its storage. Its charge remains.
 // Inbound mail that was blocked or rejected is in the trash too, though no list shows it.
 func (s *Service) PurgeMessage(ctx context.Context, owner access.Owner, ref message.Ref) error {
-	return s.withMessage(ctx, owner.Caller, ref, append([]message.Box{message.Hidden}, message.Visible...), func(ctx context.Context, tx *ledger.Tx, m *message.Message) error {
+	return s.withMessage(ctx, owner.Caller, ref, message.AllBoxes, func(ctx context.Context, tx *ledger.Tx, m *message.Message) error {
 		if m.DeletedAt == nil {
 			return fault.NotInTrash.New("only a message in the trash can be deleted for good; delete it without permanent=true first")
 		}

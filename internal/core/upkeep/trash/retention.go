@@ -65,7 +65,7 @@ func oldMail(agentID, cutoff string) (ranges []string) {
 		message.Unread: claimed, message.Read: claimed, message.Hidden: `holds WHERE holds.message_id = messages.id`,
 		message.Outbound: `sends WHERE sends.message_id = messages.id AND stage IS NOT NULL`,
 	}
-	for _, box := range []message.Box{message.Unread, message.Read, message.Outbound, message.Hidden} {
+	for _, box := range message.AllBoxes {
 		for _, shelf := range folder.Shelves {
 			ranges = append(ranges, `messages WHERE agent_id = `+agentID+` AND box = '`+string(box)+`' AND `+shelf+`
 				AND messages.created_at < `+cutoff+` AND NOT `+db.ExistsByIndex(mustStay[box])+`
@@ -136,15 +136,11 @@ func (r *Retention) search(ctx context.Context) (map[string][]string, error) {
 	}
 	found := map[string][]string{}
 	for some := range slices.Chunk(accountIDs, accountsPerSearch) {
-		err := r.DB.Query(db.WithLongTimeout(ctx), func(row db.Row) error {
-			var accountID, agentID string
-			err := row.Scan(&accountID, &agentID)
-			found[accountID] = append(found[accountID], agentID)
-			return err
-		}, selectAgentsWithOldMail, some)
+		agents, err := db.Groups(db.WithLongTimeout(ctx), r.DB, selectAgentsWithOldMail, some)
 		if err != nil {
 			return nil, err
 		}
+		maps.Copy(found, agents)
 	}
 	return found, nil
 }

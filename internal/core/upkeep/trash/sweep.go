@@ -3,7 +3,6 @@ package trash
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/background"
@@ -25,26 +24,30 @@ func (s *Service) Sweep(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	cutoff := now.Add(-retention)
 	return background.Sweep(ctx, func(failed *background.Failed) (bool, error) {
-		old, err := message.Select(ctx, s.DB, `deleted_at < $1 AND NOT (account_id = ANY($3))
-			ORDER BY deleted_at LIMIT $2`, cutoff, batchRows, failed.Accounts)
-		for accountID, candidates := range message.ByAccount(old) {
-			failed.Note(accountID, s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) error {
-				locked, err := message.LockAll(ctx, tx, message.IDs(candidates))
-				if err != nil {
-					return err
-				}
-				_, err = Purge(ctx, tx, slices.DeleteFunc(locked, func(m *message.Message) bool { return m.DeletedAt == nil || !m.DeletedAt.Before(cutoff) }))
-				return err
-			}))
-		}
+		hadMail, err := s.purgeOlder(ctx, failed, "deleted_at", retention)
 		agents, listErr := agent.Overdue(ctx, s.DB, now, retention, agentsPerSweep, failed.Accounts)
 		for _, a := range agents {
 			failed.Note(a.AccountID, s.sweepAgent(ctx, a))
 		}
-		return len(old)+len(agents) > 0, errors.Join(err, listErr)
+		return hadMail || len(agents) > 0, errors.Join(err, listErr)
 	})
+}
+
+// purgeOlder purges a batch of the mail whose time in a column is longer ago than age, and reports whether it found any.
+func (s *Service) purgeOlder(ctx context.Context, failed *background.Failed, column string, age time.Duration) (bool, error) {
+	const isOld = ` < (SELECT now FROM clock) - $1`
+	old, err := message.Select(ctx, s.DB, column+isOld+` AND NOT (account_id = ANY($3)) ORDER BY `+column+` LIMIT $2`, age, batchRows, failed.Accounts)
+	for accountID, candidates := range message.ByAccount(old) {
+		failed.Note(accountID, s.Ledger.ForAccount(ctx, accountID, func(ctx context.Context, tx *ledger.Tx) error {
+			locked, err := message.Select(ctx, tx.Tx, `id = ANY($2) AND `+db.UnindexedInt(column)+isOld+` FOR UPDATE`, age, message.IDs(candidates))
+			if err == nil {
+				_, err = Purge(ctx, tx, locked)
+			}
+			return err
+		}))
+	}
+	return len(old) > 0, err
 }
 
 func (s *Service) sweepAgent(ctx context.Context, a agent.Agent) error {
