@@ -53,7 +53,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 	if err := s.discover(ctx, a, &settings); err != nil {
 		return m, err
 	}
-	v, err := s.check(ctx, settings)
+	v, err := s.checkNew(ctx, settings)
 	if err != nil {
 		return m, err
 	}
@@ -211,7 +211,7 @@ func (s *Service) tryChanged(ctx context.Context, owner access.Owner, email stri
 	}
 	changes.IMAPURL, changes.SMTPURL = cmp.Or(changes.IMAPURL, m.IMAPURL), cmp.Or(changes.SMTPURL, m.SMTPURL)
 	changes.Username = cmp.Or(strings.TrimSpace(changes.Username), m.Username)
-	if v, err = s.check(ctx, changes); err != nil {
+	if v, err = s.checkNew(ctx, changes); err != nil {
 		return v, err
 	}
 	v.sending, err = s.try(ctx, v, func(session *imap.Session) error {

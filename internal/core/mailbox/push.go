@@ -49,7 +49,7 @@ func (y *syncer) push(ctx context.Context) (bool, error) {
 	// While history comes in, a message without an entry may yet get one.
 	changes, err := message.SelectUnsynced(ctx, y.DB, isPending+` AND `+isReady+`
 		AND (id LIKE 'fld%' OR `+hasEntry+` OR NOT `+db.ExistsByIndex(`mailbox_entries WHERE mailbox_id = $1 AND `+isQueued)+`)
-			ORDER BY id LIMIT $2`, y.ID, pushBatch)
+		ORDER BY id LIMIT $2`, y.ID, pushBatch)
 	switch {
 	case err != nil || len(changes) == 0:
 		return false, local(err)

@@ -81,13 +81,8 @@ func parseServers(imapURL, smtpURL string) (v servers, err error) {
 	return v, nil
 }
 
-// check turns settings whose URLs and username are filled in into servers. It refuses a login that would be stored
-// in the clear. One that an earlier version stored so goes on working, and its refresh tokens are still replaced.
+// check turns settings whose URLs and username are filled in into servers.
 func (s *Service) check(ctx context.Context, settings Settings) (servers, error) {
-	if !s.Vault.EncryptsLogins() {
-		return servers{}, fault.SecretKeyRequired.New("a mailbox's login is stored only encrypted, and on PostgreSQL that takes --secret-key; " +
-			"start every server with the same one, made with: openssl rand -hex 32")
-	}
 	v, err := parseServers(settings.IMAPURL, settings.SMTPURL)
 	if err != nil {
 		return v, err
@@ -200,6 +195,16 @@ func (v servers) loginAdvice() string {
 		return v.provider.Name + " takes no passwords; connect with OAuth."
 	}
 	return "Check the username and password; " + v.provider.PasswordHelp + "."
+}
+
+// checkNew is check for a login that is about to be stored, and refuses one that would be in the clear. One that
+// an earlier version stored so goes on working, and so its refresh tokens are still replaced.
+func (s *Service) checkNew(ctx context.Context, settings Settings) (servers, error) {
+	if !s.Vault.EncryptsLogins() {
+		return servers{}, fault.SecretKeyRequired.New("a mailbox's login is stored only encrypted, and on PostgreSQL that takes --secret-key; " +
+			"start every server with the same one, made with: openssl rand -hex 32")
+	}
+	return s.check(ctx, settings)
 }
 
 // keyFileLost is how a mailbox stands whose login cannot be decrypted.
