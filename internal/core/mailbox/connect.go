@@ -68,7 +68,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 	if err := s.cancelLeftovers(ctx, owner, a.Email); err != nil {
 		return m, err
 	}
-	secrets, pace := v.login(), cmp.Or(settings.MaxSendsMinute, v.provider.SendsMinute)
+	pace := cmp.Or(settings.MaxSendsMinute, v.provider.SendsMinute)
 	err = s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, tx *ledger.Tx) error {
 		agentID, err := s.Agents.EnsureConnected(ctx, tx, a)
 		if err != nil {
@@ -80,7 +80,7 @@ func (s *Service) Connect(ctx context.Context, owner access.Owner, request Conne
 		case len(existing) > 0:
 			return alreadyConnected(a.Email)
 		}
-		sealed, err := s.sealLogin(ctx, tx.Tx, secrets)
+		sealed, err := s.sealLogin(ctx, tx.Tx, v.login())
 		if err != nil {
 			return err
 		}

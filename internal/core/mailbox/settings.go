@@ -197,22 +197,14 @@ func (v servers) loginAdvice() string {
 	return "Check the username and password; " + v.provider.PasswordHelp + "."
 }
 
-// checkNew is check for a login that is about to be stored.
+// checkNew is check for a login that is about to be stored, and refuses one that would be in the clear. One that
+// an earlier version stored so goes on working, and so its refresh tokens are still replaced.
 func (s *Service) checkNew(ctx context.Context, settings Settings) (servers, error) {
-	if err := s.requireEncryption(); err != nil {
-		return servers{}, err
+	if !s.Vault.EncryptsLogins() {
+		return servers{}, fault.SecretKeyRequired.New("a mailbox's login is stored only encrypted, and on PostgreSQL that takes --secret-key; " +
+			"start every server with the same one, made with: openssl rand -hex 32")
 	}
 	return s.check(ctx, settings)
-}
-
-// requireEncryption refuses a new login that would be stored in the clear. One that an earlier version
-// stored so goes on working, and so its refresh tokens are still replaced.
-func (s *Service) requireEncryption() error {
-	if s.Vault.EncryptsLogins() {
-		return nil
-	}
-	return fault.SecretKeyRequired.New("a mailbox's login is stored only encrypted, and on PostgreSQL that takes --secret-key; " +
-		"start every server with the same one, made with: openssl rand -hex 32")
 }
 
 // keyFileLost is how a mailbox stands whose login cannot be decrypted.
