@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"reflect"
 	"strings"
 	"time"
@@ -174,12 +175,18 @@ func (c *Config) checkTLS() error {
 	return nil
 }
 
+// parseBaseURL reads a URL to which paths will be appended.
+func parseBaseURL(typed string) (*url.URL, bool) {
+	u, ok := guard.ParseURL(typed)
+	return u, ok && u.User == nil && u.RawQuery+u.Fragment == ""
+}
+
 func (c *Config) checkPublicURL() error {
 	if c.PublicURL == "" {
 		return nil
 	}
-	u, ok := guard.ParseURL(c.PublicURL)
-	if !ok || u.User != nil || u.RawQuery+u.Fragment != "" {
+	u, ok := parseBaseURL(c.PublicURL)
+	if !ok {
 		return errors.New("expected a URL like https://mail.example.com")
 	}
 	c.PublicURL = strings.TrimRight(u.String(), "/")

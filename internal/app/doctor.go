@@ -143,25 +143,22 @@ func (d *doctor) checkDomains(ctx context.Context, database *db.DB, secrets *vau
 }
 
 func (d *doctor) checkRelay(ctx context.Context, database *db.DB) {
-	if d.cfg.Relay == "" {
+	switch {
+	case d.cfg.Relay == "":
 		d.say("warn", "relay", "there is none, so agents write only to each other; set --relay")
-		return
-	}
-	if d.cfg.captures() {
+	case d.cfg.captures():
 		d.say("warn", "relay", capture.Warning)
-		return
-	}
-	if d.cfg.isDirect() {
+	case d.cfg.isDirect():
 		d.checkDirect(ctx)
-		return
+	default:
+		pool := d.cfg.relayPool(database)
+		defer pool.Close()
+		if err := pool.Check(ctx); err != nil {
+			d.fail("relay", err, relayFix(err))
+			return
+		}
+		d.say("ok", "relay", pool.String()+" takes the connection, with the TLS and login that --relay asks for")
 	}
-	pool := d.cfg.relayPool(database)
-	defer pool.Close()
-	if err := pool.Check(ctx); err != nil {
-		d.fail("relay", err, relayFix(err))
-		return
-	}
-	d.say("ok", "relay", pool.String()+" takes the connection, with the TLS and login that --relay asks for")
 }
 
 func relayFix(err error) string {

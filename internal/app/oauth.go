@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/accounts/grant"
-	"github.com/postmeter/postmeter/internal/edge/api"
 	"github.com/postmeter/postmeter/internal/edge/ingest"
 	"github.com/postmeter/postmeter/internal/edge/intake"
 	"github.com/postmeter/postmeter/internal/edge/mcp"
@@ -40,9 +38,7 @@ func (s *server) mcpConfig(budget *intake.Budget) mcp.Config {
 
 // openRoutes returns the routes that take no API key. They read into the strangers' buffer.
 func (s *server) openRoutes(budget *intake.Budget) map[string]http.Handler {
-	routes := oauth.Routes(oauth.Config{Grants: s.core.Grants, Intake: budget, Log: s.log, ClientOf: func(r *http.Request) netip.Addr {
-		return api.ClientOf(r, s.cfg.TrustedProxies)
-	}})
+	routes := oauth.Routes(oauth.Config{Grants: s.core.Grants, Intake: budget, Log: s.log, ClientOf: s.clientOf})
 	cfg := s.cfg.routes
 	cfg.Providers, cfg.Bounces, cfg.Intake, cfg.Log = s.core.Providers, s.core.Bounces, budget, s.log
 	cfg.Client = ingest.NewClient(s.cfg.dns)

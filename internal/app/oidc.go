@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/base/guard"
@@ -26,7 +25,7 @@ func (f *OIDCFlags) checkOIDC() error {
 	if !ok || f.OIDCClientID == "" {
 		return errors.New("OpenID Connect needs --oidc-client-id, and an issuer like https://accounts.example.com")
 	}
-	if ip, _ := netip.ParseAddr(issuer.Hostname()); issuer.Scheme != "https" && !ip.IsLoopback() && issuer.Hostname() != "localhost" {
+	if issuer.Scheme != "https" && !isThisMachine(issuer.Hostname()) {
 		return errors.New("the issuer must use https, unless it is on this machine")
 	}
 	return nil

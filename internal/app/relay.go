@@ -97,8 +97,9 @@ func (c *Config) relayPool(database *db.DB) *relay.Pool {
 	}
 	config := relay.Config{Endpoint: c.server, Hostname: c.Hostname, Connections: c.RelayConnections, Dialer: &net.Dialer{Resolver: c.dns}}
 	if credentials := c.relayOAuth(); credentials.ClientID != "" {
-		config.OAuth = oauth.NewSource(credentials, config.Dialer, nil)
-		if database != nil { // The doctor may have none.
+		if database == nil { // The doctor may have none.
+			config.OAuth = oauth.NewSource(credentials, config.Dialer, nil)
+		} else {
 			stored := delivery.RelayToken{DB: database, First: credentials.RefreshToken}
 			config.OAuth = oauth.NewSource(credentials, config.Dialer, stored.Save)
 			config.OAuth.Latest = stored.Latest
@@ -121,7 +122,7 @@ var (
 	postmark = eventProvider{name: "Postmark", domain: "postmarkapp.com", route: "/ingest/postmark", flag: "--ingest-key"}
 )
 
-// relayHost is empty without a relay, and with mx://.
+// relayHost is empty without a relay, and with mx:// or capture://.
 func (c *Config) relayHost() string { return strings.ToLower(strings.TrimSuffix(c.server.Host, ".")) }
 
 // relayProvider returns the provider that the relay's name shows it to be.

@@ -145,6 +145,8 @@ func localURL(listener net.Listener) string {
 	return "http://" + addr.String()
 }
 
+func (s *server) clientOf(r *http.Request) netip.Addr { return api.ClientOf(r, s.cfg.TrustedProxies) }
+
 func (s *server) run(ctx context.Context, stop func()) error {
 	// Strangers who bring mail must not be able to starve the API, so each has buffers of its own.
 	size := int64(s.cfg.BufferMiB) << 20
@@ -163,7 +165,7 @@ func (s *server) run(ctx context.Context, stop func()) error {
 	web.Handler = console.New(console.Config{
 		Services: s.core, Intake: budget, Answers: answers, Log: s.log,
 		PublicURL: s.cfg.PublicURL, SharedDomain: s.cfg.SharedDomain, OIDC: s.cfg.oidc(),
-		ClientOf: func(r *http.Request) netip.Addr { return api.ClientOf(r, s.cfg.TrustedProxies) },
+		ClientOf: s.clientOf,
 	}, web.Handler)
 	if s.cfg.captures() {
 		web.Handler = markCaptured(web.Handler)

@@ -44,8 +44,12 @@ func (c *Config) checkTLSListener(addr *string) error {
 // lacksTLS reports whether clients can reach a port and yet never log in.
 func (c *Config) lacksTLS(addr string) bool {
 	host, _, _ := net.SplitHostPort(addr)
+	return addr != off && !c.hasCertificate() && !isThisMachine(host)
+}
+
+func isThisMachine(host string) bool {
 	ip, _ := netip.ParseAddr(host) // a name gives an address that is not loopback
-	return addr != off && !c.hasCertificate() && !ip.IsLoopback() && host != "localhost"
+	return ip.IsLoopback() || host == "localhost"
 }
 
 // checkLogins looks at a protocol's two ports, on which the password is a key.

@@ -9,7 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/postmeter/postmeter/internal/base/guard"
 	"github.com/postmeter/postmeter/internal/core/billing/stripe"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/db"
@@ -57,8 +56,8 @@ func (f *StripeFlags) checkStripeSince() error {
 }
 
 func (f *StripeFlags) checkStripeURL() error {
-	u, ok := guard.ParseURL(f.StripeURL)
-	if !ok || u.User != nil || u.RawQuery+u.Fragment != "" {
+	u, ok := parseBaseURL(f.StripeURL)
+	if !ok {
 		return errors.New("expected a URL like https://api.stripe.com")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is not loopback

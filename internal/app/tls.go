@@ -129,7 +129,7 @@ func (d *doctor) checkACME(ctx context.Context, database *db.DB, secrets *vault.
 }
 
 func (c *Config) checkHTTPS() error {
-	if c.HTTPS && c.TLSCert == "" && !c.ACME {
+	if c.HTTPS && !c.hasCertificate() {
 		return errors.New("it needs --tls-cert and --tls-key, or --acme")
 	}
 	return nil
@@ -139,15 +139,13 @@ func (c *Config) checkHTTPS() error {
 // given. It returns the base URL for commands that are pasted on this machine.
 func (s *server) secureHTTP() string {
 	own := localURL(s.httpSocket)
-	if s.cfg.HTTPS {
-		own = s.certifiedURL(own)
-		s.httpSocket = tls.NewListener(s.httpSocket, s.tls)
+	if !s.cfg.HTTPS {
+		s.cfg.PublicURL = cmp.Or(s.cfg.PublicURL, own)
+		return own
 	}
-	s.cfg.PublicURL = cmp.Or(s.cfg.PublicURL, own)
-	if s.cfg.HTTPS {
-		return s.cfg.PublicURL // a certificate is seldom good for the listener's own address
-	}
-	return own
+	s.httpSocket = tls.NewListener(s.httpSocket, s.tls)
+	s.cfg.PublicURL = cmp.Or(s.cfg.PublicURL, s.certifiedURL(own))
+	return s.cfg.PublicURL // a certificate is seldom good for the listener's own address
 }
 
 // certifiedURL names the server by its hostname if the certificate does, and else by its address.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -89,7 +88,7 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 	books.Webhooks, books.SharedDomain = webhook.Enqueue, cfg.SharedDomain
 	c := &core.Services{Draining: draining, Cores: s.shares, Ledger: books, Keys: &access.Authenticator{DB: database, Log: log}}
 	c.Domains = &domain.Service{DB: database, Ledger: books, Cores: s.shares, Vault: s.vault, Resolver: cfg.dns, SharedDomain: cfg.SharedDomain, MXHosts: cfg.mxHosts(), SPF: cfg.spfRecord(), PublicURL: cfg.PublicURL}
-	c.Agents = &agent.Service{DB: database, Ledger: books, Domains: c.Domains, SharedDomain: cfg.SharedDomain, ReservedNames: cfg.ReservedNames, OperatorAccount: strings.TrimSpace(cfg.OperatorAccount)}
+	c.Agents = &agent.Service{DB: database, Ledger: books, Domains: c.Domains, SharedDomain: cfg.SharedDomain, ReservedNames: cfg.ReservedNames, OperatorAccount: cfg.OperatorAccount}
 	c.Accounts = &account.Service{DB: database, Ledger: books, Agents: c.Agents, Vault: s.vault, HasRelay: cfg.Relay != "", Later: account.Later{
 		BeginStatements: statement.Begin, RecordPlan: statement.RecordPlan, MoveBillingDay: statement.MoveBillingDay,
 		CollectUnits: stripe.Collect, RestartMail: review.RestartMail, TellOfHolds: review.TellAgain,

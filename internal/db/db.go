@@ -3,13 +3,13 @@
 // Statements are written as for PostgreSQL, with $1 parameters. These forms are translated for
 // SQLite: "= ANY($n)" over a []string, "= ANY(ARRAY(query))", "FOR [NO KEY] UPDATE", "SKIP LOCKED",
 // "column::json -> 'field'", and what Listed, JoinByIndex and the functions of json.go return.
-// The second form also has PostgreSQL run the query first and then look its rows up by index, where IN might become a join.
+// Unlike IN, which might become a join, ANY(ARRAY(query)) has PostgreSQL run the query first and then use an index.
 // Times are stored as Unix microseconds and are passed and scanned as time.Time.
 //
 // A write that returns nil is durable. One that returns an error left nothing behind, unless the
 // error is an *Unavailable with the cause OutcomeUnknown.
 //
-// It runs its own migrations, because their steps must resume after a kill, in the middle of a backfill too.
+// The package runs migrations itself, because they must resume after a kill, even in the middle of a backfill.
 package db
 
 import (
@@ -93,7 +93,7 @@ type DB struct {
 func Open(ctx context.Context, cfg Config) (*DB, error) {
 	d := &DB{Signals: newSignals(), onPostgres: cfg.URL != ""}
 	var err error
-	if cfg.URL != "" {
+	if d.onPostgres {
 		d.engine, err = openPostgres(ctx, cfg, &d.tally, requirePrimary)
 	} else {
 		d.reserve = &reserve{dir: cfg.Dir, log: cfg.Log}
@@ -102,14 +102,14 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name := networkFileSystem(cfg.Dir); name != "" && cfg.URL == "" {
+	if name := networkFileSystem(cfg.Dir); name != "" && !d.onPostgres {
 		cfg.Log.Warn("the data folder is on a network file system, where SQLite's locks and syncs can fail and corrupt it; "+
 			"move it to a local disk, or use --database-url", "file_system", name)
 	}
 	if err := d.migrate(ctx, cfg.Schema, cfg.Log); err != nil {
 		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), d.Close())
 	}
-	if cfg.URL == "" {
+	if !d.onPostgres {
 		d.allowShrinking(ctx, cfg.Log)
 	}
 	d.tally.log = cfg.Log

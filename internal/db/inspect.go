@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 )
@@ -33,7 +32,7 @@ func Inspect(ctx context.Context, cfg Config) (*DB, error) {
 	d := &DB{Signals: newSignals(), onPostgres: cfg.URL != ""}
 	var err error
 	hasSchema := `SELECT COUNT(*) > 0 FROM sqlite_schema WHERE name = 'installation'`
-	if cfg.URL != "" {
+	if d.onPostgres {
 		d.engine, err = openPostgres(ctx, cfg, &d.tally, nil)
 		hasSchema = `SELECT to_regclass('installation') IS NOT NULL`
 	} else {
@@ -97,5 +96,5 @@ func readSQLite(path string) (*sql.DB, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro&" + sqlitePragmas}).String())
+	return sql.Open("sqlite", sqliteURL(path)+"&mode=ro")
 }

@@ -41,6 +41,11 @@ type sqliteEngine struct {
 	freePages int64
 }
 
+// sqliteURL names a file, with the settings that every connection has.
+func sqliteURL(path string) string {
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: sqlitePragmas}).String()
+}
+
 func openSQLite(ctx context.Context, dir string, tally *tally, room *reserve) (*sqliteEngine, error) {
 	_, _ = sqlite.Fdatasync(true) // as SQLite's own builds do; where there is none, it syncs as before
 	path, lock, err := claimFolder(dir)
@@ -49,15 +54,14 @@ func openSQLite(ctx context.Context, dir string, tally *tally, room *reserve) (*
 	}
 	_ = room.tend() // On a full disk even opening needs the reserve. A chore tries again whatever fails.
 	e := &sqliteEngine{folderLock: lock, writerTurn: make(chan struct{}, 1), committed: make(chan struct{}, 1)}
-	name := (&url.URL{Scheme: "file", Path: path, RawQuery: sqlitePragmas}).String()
 	if err = markIfBackup(ctx, path); err == nil {
 		err = startFile(ctx, path)
 	}
 	if err == nil {
-		e.writers, err = sql.Open("sqlite", name+writerPragmas)
+		e.writers, err = sql.Open("sqlite", sqliteURL(path)+writerPragmas)
 	}
 	if err == nil {
-		e.readers, err = sql.Open("sqlite", name+readerPragmas)
+		e.readers, err = sql.Open("sqlite", sqliteURL(path)+readerPragmas)
 	}
 	if err == nil {
 		e.writer, err = e.writers.Conn(ctx)

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
-	"net/url"
 	"os"
 	"time"
 )
@@ -17,6 +16,8 @@ const (
 	// so by shrinkPages at a time, so that other writes come in between.
 	shrinkFromPages = 1024
 	shrinkPages     = "64"
+	// truncateLog waits only briefly for readers, since no write goes on meanwhile.
+	truncateLog = `PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)`
 )
 
 // startFile gives an empty file the maps that SQLite needs to shrink it, which it can add only at first.
@@ -61,7 +62,7 @@ func (e *sqliteEngine) checkpoint(ctx context.Context) error {
 func (d *DB) shrink(ctx context.Context, e *sqliteEngine) error {
 	var free, all, pageBytes, mode int64
 	count := func() error {
-		err := d.Query(ctx, func(row Row) error { return row.Scan(&free, &all, &pageBytes, &mode) },
+		err := Into(ctx, d, []any{&free, &all, &pageBytes, &mode},
 			`SELECT freelist_count, page_count, page_size, auto_vacuum FROM pragma_freelist_count, pragma_page_count, pragma_page_size, pragma_auto_vacuum`)
 		if mode == 0 {
 			d.reserve.reusable.Store(free * pageBytes)
@@ -85,7 +86,7 @@ func (d *DB) shrink(ctx context.Context, e *sqliteEngine) error {
 		}
 	}
 	// Only a checkpoint cuts the file. This kind also empties the log, unless a reader needs that for long.
-	_, err := e.checkpointer.ExecContext(context.WithoutCancel(ctx), `PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)`)
+	_, err := e.checkpointer.ExecContext(context.WithoutCancel(ctx), truncateLog)
 	return classifySQLite(err)
 }
 
@@ -98,8 +99,7 @@ func (d *DB) EmptyLog(ctx context.Context) error {
 	}
 	for range 50 {
 		var busy, logged, copied int
-		// No write goes on while it waits for readers.
-		err := e.checkpointer.QueryRowContext(ctx, `PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &copied)
+		err := e.checkpointer.QueryRowContext(ctx, truncateLog).Scan(&busy, &logged, &copied)
 		if err != nil || busy == 0 {
 			return classifySQLite(err)
 		}
@@ -110,7 +110,7 @@ func (d *DB) EmptyLog(ctx context.Context) error {
 
 // execOnFile runs statements on a SQLite file that no engine has open.
 func execOnFile(ctx context.Context, path, statements string) error {
-	handle, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: sqlitePragmas}).String())
+	handle, err := sql.Open("sqlite", sqliteURL(path))
 	if err != nil {
 		return err
 	}

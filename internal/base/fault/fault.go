@@ -71,11 +71,15 @@ type ValidationErrorDetails struct {
 	Fields []FieldError `json:"fields"`
 }
 
+// At returns an error with this code that is about one input.
+func (c Code) At(location, format string, args ...any) *Error {
+	message := fmt.Sprintf(format, args...)
+	return c.New("%s: %s", location, message).With(ValidationErrorDetails{[]FieldError{{location, message}}})
+}
+
 // Invalid refuses one input that breaks a rule.
 func Invalid(location, format string, args ...any) *Error {
-	message := fmt.Sprintf(format, args...)
-	return InvalidRequest.New("%s: %s", location, message).
-		With(ValidationErrorDetails{[]FieldError{{location, message}}})
+	return InvalidRequest.At(location, format, args...)
 }
 
 // PayloadTooLargeDetails are the details of payload_too_large and attachment_too_large.

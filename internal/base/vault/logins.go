@@ -46,11 +46,9 @@ func (v *Vault) openWithKeyFile(stored string) (string, error) {
 	return k.open(stored)
 }
 
-// Logins counts the stored logins by what protects them.
+// Logins counts the stored logins by what protects them. It leaves out those whose key file is lost.
 type Logins struct {
 	Clear, UnderKeyFile, UnderSecretKey int
-	// Lost are under a key file that the data folder does not have.
-	Lost int
 }
 
 // CountLogins looks at a database whose key file, if it can have one, is in dir.
@@ -66,8 +64,6 @@ func CountLogins(ctx context.Context, q db.Querier, dir string) (counts Logins, 
 			counts.UnderSecretKey++
 		case keyID == inFolder.id:
 			counts.UnderKeyFile++
-		default:
-			counts.Lost++
 		}
 		return err
 	}, `SELECT login FROM mailboxes WHERE login <> ''`)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -99,7 +98,7 @@ func handleStatements[P, I any](s *server, who audience[P], op operation, list h
 	})
 	document := s.api.OpenAPI()
 	document.Paths[strings.TrimPrefix(op.route, "GET ")].Get.Responses["200"].Content = map[string]*huma.MediaType{
-		"application/json": {Schema: document.Components.Schemas.Schema(reflect.TypeFor[page.Page[statement.Statement]](), true, "")},
+		"application/json": {Schema: refTo[statementPage](document.Components.Schemas)},
 		"text/csv":         {Schema: &huma.Schema{Type: huma.TypeString}},
 	}
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -36,7 +35,7 @@ func (s *server) routeExport() {
 		})
 	document := s.api.OpenAPI()
 	document.Paths[path].Get.Responses["200"].Content = map[string]*huma.MediaType{
-		"application/json": {Schema: document.Components.Schemas.Schema(reflect.TypeFor[Export](), true, "")},
+		"application/json": {Schema: refTo[Export](document.Components.Schemas)},
 	}
 }
 

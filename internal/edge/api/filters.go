@@ -107,9 +107,7 @@ func (s *server) checkFiltersInBody(r *http.Request, op *huma.Operation) error {
 	given := r.URL.Query()
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if known[name] == nil {
-			unknown := fault.Invalid("body."+fmt.Sprintf("%.64s", name), "there is no such field; %s", spelling.Advice(name, slices.Sorted(maps.Keys(known))))
-			unknown.Code = fault.SchemaViolation
-			return unknown
+			return fault.SchemaViolation.At("body."+fmt.Sprintf("%.64s", name), "there is no such field; %s", spelling.Advice(name, slices.Sorted(maps.Keys(known))))
 		}
 		var text *string
 		if json.Unmarshal(fields[name], &text) != nil {

@@ -158,9 +158,7 @@ func (s *server) deleteMessage(ctx context.Context, caller access.Caller, in *de
 		return err
 	}
 	if in.Confirm != "DELETE" {
-		unconfirmed := fault.Invalid("query.confirm", "permanent=true needs confirm=DELETE")
-		unconfirmed.Code = fault.SchemaViolation
-		return unconfirmed
+		return fault.SchemaViolation.At("query.confirm", "permanent=true needs confirm=DELETE")
 	}
 	return s.Trash.PurgeMessage(ctx, owner, in.Ref)
 }

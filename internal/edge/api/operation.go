@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -72,7 +73,7 @@ type reply[O any] struct {
 
 // handle registers an operation. It checks the key before reading the body, so that an
 // unauthenticated client cannot use up the intake budget.
-func handle[P, I, O any](s *server, who audience[P], op operation, run func(context.Context, P, *I) (O, error)) {
+func handle[P, I, O any](s *server, who audience[P], op operation, run handler[P, I, O]) {
 	method, path, _ := strings.Cut(op.route, " ")
 	op.status, op.bodyBytes = cmp.Or(op.status, http.StatusOK), cmp.Or(op.bodyBytes, defaultBodyBytes)
 	_, hasBody := reflect.TypeFor[I]().FieldByName("Body")
@@ -162,7 +163,7 @@ func tagOf(path string) string {
 	if segments[1] == "admin" {
 		return "admin"
 	}
-	if len(segments) > 4 && (segments[4] == "messages" || segments[4] == "claims" || segments[4] == "drafts" || segments[4] == "contacts") {
+	if len(segments) > 4 && slices.Contains([]string{"messages", "claims", "drafts", "contacts"}, segments[4]) {
 		return segments[4]
 	}
 	return segments[2]
@@ -172,24 +173,26 @@ func (who audience[P]) authenticate(s *server, r *http.Request, op operation) er
 	if who.admit == nil {
 		return nil
 	}
-	identity, err := s.Keys.Authenticate(r.Context(), bearerToken(r))
+	state := stateOf(r.Context())
+	identity, err := s.Keys.Authenticate(r.Context(), BearerToken(r))
 	if r.Header.Get(intake.ModelHeader) != "" {
 		identity = identity.ForModel()
 	}
 	if err == nil {
-		stateOf(r.Context()).principal, err = who.admit(identity)
+		state.principal, err = who.admit(identity)
 	}
-	stateOf(r.Context()).caller, _ = identity.Self()
+	state.caller, _ = identity.Self()
 	if err == nil {
 		err = op.permit(identity)
 	}
 	if err == nil {
-		err = stateOf(r.Context()).takePlace(s.byAccount)
+		err = state.takePlace(s.byAccount)
 	}
 	return err
 }
 
-func bearerToken(r *http.Request) string {
+// BearerToken returns the key in a request's Authorization header, or "".
+func BearerToken(r *http.Request) string {
 	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
 		return words[1]
 	}

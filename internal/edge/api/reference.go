@@ -175,7 +175,7 @@ func typeOf(schema *huma.Schema) (text, shape string) {
 	switch choices := slices.Concat(schema.AnyOf, schema.OneOf); {
 	case schema.Ref != "":
 		text = path.Base(schema.Ref)
-		shape = path.Base(schema.Ref)
+		shape = text
 	case len(choices) > 0:
 		var texts []string
 		for _, choice := range choices {

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/validation"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
@@ -81,11 +82,7 @@ func (mailboxSchema) Schema(huma.Registry) *huma.Schema {
 type eventTypeSchema struct{}
 
 func (eventTypeSchema) Schema(huma.Registry) *huma.Schema {
-	schema := &huma.Schema{Type: huma.TypeString}
-	for _, kind := range event.Types() {
-		schema.Enum = append(schema.Enum, string(kind))
-	}
-	return schema
+	return &huma.Schema{Type: huma.TypeString, Enum: each.Map(event.Types(), func(kind event.Type) any { return string(kind) })}
 }
 
 type replyToSchema struct{}

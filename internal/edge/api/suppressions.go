@@ -33,11 +33,9 @@ func (s *server) routeSuppressions() {
 		})
 
 	handle(s, owners, operation{id: "createSuppression", route: "POST /v1/account/suppressions", summary: "Keep every agent from writing to an address"},
-		func(ctx context.Context, owner access.Owner, in *struct {
-			Body suppression.CreateSuppressionRequest
-		}) (suppression.Suppression, error) {
-			return s.Suppressions.Create(ctx, owner, "", in.Body)
-		})
+		withBody(func(ctx context.Context, owner access.Owner, request suppression.CreateSuppressionRequest) (suppression.Suppression, error) {
+			return s.Suppressions.Create(ctx, owner, "", request)
+		}))
 
 	handle(s, owners, operation{id: "deleteSuppression", route: "DELETE /v1/account/suppressions/{address}", summary: "Take an address off the account's list"},
 		func(ctx context.Context, owner access.Owner, in *SuppressedAddress) (DeletedSuppression, error) {

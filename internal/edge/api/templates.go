@@ -19,11 +19,9 @@ func (s *server) routeTemplates() {
 	}, withBody(s.Templates.Create))
 
 	handle(s, owners, operation{id: "validateTemplate", route: "POST /v1/templates/validate", summary: "Try a template without storing it", bodyBytes: bodyBytes, onlyReads: true},
-		func(_ context.Context, _ access.Owner, in *struct {
-			Body template.ValidateTemplateRequest
-		}) (template.Validation, error) {
-			return template.Validate(in.Body)
-		})
+		withBody(func(_ context.Context, _ access.Owner, request template.ValidateTemplateRequest) (template.Validation, error) {
+			return template.Validate(request)
+		}))
 
 	handle(s, owners, operation{id: "getTemplate", route: "GET /v1/templates/{id}", summary: "Get a template"},
 		byID(s.Templates.Get))

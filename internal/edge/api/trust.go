@@ -35,9 +35,7 @@ func (s *server) routeTrust() {
 	})
 
 	handle(s, owners, operation{id: "deleteAccount", route: "DELETE /v1/account", summary: "Put the account in the trash, or delete it for good"},
-		func(ctx context.Context, owner access.Owner, in *AccountDeletion) (DeleteAccountResult, error) {
-			return s.deleteAccount(ctx, owner, *in)
-		})
+		whole(s.deleteAccount))
 
 	type deletionByID struct {
 		IDPath

@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/accounts/account"
 	"github.com/postmeter/postmeter/internal/core/accounts/domain"
@@ -33,11 +34,7 @@ type variant struct {
 }
 
 func variantOf[Tag any](name string, schema *huma.Schema, tags ...Tag) variant {
-	v := variant{name: name, schema: schema}
-	for _, tag := range tags {
-		v.tags = append(v.tags, fmt.Sprint(tag))
-	}
-	return v
+	return variant{name, schema, each.Map(tags, func(tag Tag) any { return fmt.Sprint(tag) })}
 }
 
 func eventVariants(schemas huma.Registry) []variant {
@@ -107,9 +104,7 @@ func (v variant) addTo(schemas huma.Registry, object *huma.Schema, suffix, tag, 
 	choice.Properties[tag] = &huma.Schema{Type: huma.TypeString, Enum: v.tags}
 	choice.Properties[field] = v.schema
 	ref := register(schemas, v.name+suffix, choice)
-	for _, value := range v.tags {
-		ref.Description = strings.TrimPrefix(ref.Description+", "+value.(string), ", ")
-	}
+	ref.Description = strings.Join(each.Map(v.tags, func(value any) string { return value.(string) }), ", ")
 	object.OneOf = append(object.OneOf, ref)
 }
 

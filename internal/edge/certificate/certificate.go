@@ -1,4 +1,4 @@
-// Package certificate serves a TLS certificate from files that may be replaced while the server runs.
+// Package certificate serves a TLS certificate, from files that may be replaced while the server runs or from base/acme.
 package certificate
 
 import (

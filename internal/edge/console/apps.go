@@ -18,7 +18,7 @@ func (s *server) routeApps() {
 	postRevocation(s, "/apps/{id}/revoke", s.apps, func(v *visit, owner access.Owner) (outcome, error) {
 		return goTo("/apps"+v.keep(), "The app's access is revoked."), s.Grants.Revoke(v.ctx(), owner, v.path("id"))
 	})
-	post(s, "/operator/accounts/{id}/apps/{app}/revoke", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/apps/{app}/revoke", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		return goTo(accountPath(v)+v.keep(), "The app's access is revoked."), s.Grants.Revoke(v.ctx(), op.InPlaceOf(v.path("id")), v.path("app"))
 	})
 }
@@ -87,8 +87,7 @@ func (s *server) consent(v *visit, who access.Identity) (screen, error) {
 func (s *server) answerConsent(v *visit, who access.Identity) (outcome, error) {
 	request, err := s.Grants.ReadRequest(v.ctx(), who, v.r.URL.Query())
 	owner, ownerErr := who.Owner()
-	err = cmp.Or(ownerErr, err)
-	if err != nil {
+	if err = cmp.Or(ownerErr, err); err != nil {
 		return outcome{}, err
 	}
 	if v.form.text("answer") != "allow" {

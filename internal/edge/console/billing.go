@@ -52,11 +52,7 @@ func (s *server) listStatements(v *visit, op access.Operator, request page.Reque
 			return page.Page[statement.Statement]{}, err
 		}
 	}
-	return s.Statements.List(v.ctx(), op, accountID, v.statementFilter(), request)
-}
-
-func (v *visit) statementFilter() statement.Filter {
-	return statement.Filter{From: v.query("from"), To: v.query("to")}
+	return s.Statements.List(v.ctx(), op, accountID, statement.Filter{From: v.query("from"), To: v.query("to")}, request)
 }
 
 func (s *server) downloadStatements(v *visit, op access.Operator) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/postmeter/postmeter/internal/base/page"
-	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/inbound/blocklist"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 )
@@ -27,11 +26,11 @@ func (s *server) routeBlocked() {
 
 type blockedData struct {
 	page.Page[blocklist.BlockedSender]
-	Agents page.Page[agent.Agent]
+	Lists listChoice
 }
 
 func (s *server) blocked(v *visit, owner access.Owner) (screen, error) {
 	agents, agentsErr := s.agentChoices(v, owner)
 	entries, err := s.Blocklists.List(v.ctx(), owner, v.query("agent"), v.paging())
-	return screen{"blocked", "Blocked senders", blockedData{entries, agents}}, cmp.Or(agentsErr, err)
+	return screen{"blocked", "Blocked senders", blockedData{entries, listChoice{agents, "/blocked"}}}, cmp.Or(agentsErr, err)
 }

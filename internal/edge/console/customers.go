@@ -14,26 +14,28 @@ import (
 	"github.com/postmeter/postmeter/internal/edge/plain"
 )
 
-const shownStatements = 6
+const (
+	accountRoute    = "/operator/accounts/{id}"
+	shownStatements = 6
+)
 
 // routeCustomers serves the operator's pages about accounts.
 func (s *server) routeCustomers() {
-	const path = "/operator/accounts/{id}"
 	get(s, "/operator/accounts", s.accounts)
 	post(s, "/operator/accounts", s.accounts, s.createAccount)
-	get(s, path, s.account)
-	post(s, path, s.account, s.updateAccount)
-	post(s, path+"/credits", s.account, s.grantCredits)
-	post(s, path+"/status", s.account, s.setStatus)
-	post(s, path+"/delete", s.account, s.deleteAccount)
-	post(s, path+"/key", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	get(s, accountRoute, s.account)
+	post(s, accountRoute, s.account, s.updateAccount)
+	post(s, accountRoute+"/credits", s.account, s.grantCredits)
+	post(s, accountRoute+"/status", s.account, s.setStatus)
+	post(s, accountRoute+"/delete", s.account, s.deleteAccount)
+	post(s, accountRoute+"/key", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		key, err := s.Accounts.ReplaceKey(v.ctx(), op, v.path("id"), "issued by the operator")
 		return reveal(accountPath(v), "The new account key", key.Key), err
 	})
-	post(s, path+"/keys/{key}/revoke", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/keys/{key}/revoke", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		return goTo(accountPath(v)+v.keep(), "The key is revoked."), s.Accounts.RevokeKey(v.ctx(), op.InPlaceOf(v.path("id")), v.path("key"))
 	})
-	post(s, path+"/vouch", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/vouch", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		_, err := s.Domains.Vouch(v.ctx(), op, v.form.text("domain"), v.path("id"))
 		return goTo(accountPath(v), "The domain is verified."), err
 	})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -74,7 +73,7 @@ func (s *server) draftFile(v *visit, owner access.Owner) error {
 // keptFiles returns a draft's attachments without those that the form removes, and then those that it adds.
 func (f form) keptFiles(stored []send.Attachment) (files []send.Attachment) {
 	for i, file := range stored {
-		if !slices.Contains(f.values["drop_attachment"], strconv.Itoa(i)) {
+		if !f.drops(i) {
 			files = append(files, file)
 		}
 	}

@@ -3,24 +3,23 @@ package console
 import (
 	"encoding/base64"
 	"mime"
-	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/outbound/send"
 	"github.com/postmeter/postmeter/internal/core/store/message"
+	"github.com/postmeter/postmeter/internal/edge/plain"
 	"github.com/postmeter/postmeter/internal/mail/address"
 )
 
 // namedMailboxes writes addresses for a field, with their names, so that editing one drops no other's.
 func namedMailboxes(mailboxes []address.Mailbox) string {
-	texts := make([]string, len(mailboxes))
-	for i, m := range mailboxes {
-		if texts[i] = m.Address; m.Name != "" {
-			texts[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(m.Name) + `" <` + m.Address + `>`
+	return plain.Join(each.Map(mailboxes, func(m address.Mailbox) string {
+		if m.Name == "" {
+			return m.Address
 		}
-	}
-	return strings.Join(texts, ", ")
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(m.Name) + `" <` + m.Address + `>`
+	}))
 }
 
 // edits holds only what differs from the held message, so that what was not touched leaves as it was.
@@ -46,7 +45,7 @@ func (f form) edits(held message.Opened) (edits send.Edits) {
 	}
 	edits.Attachments = []send.Attachment{}
 	for i, file := range held.Mail.Attachments {
-		if slices.Contains(f.values["drop_attachment"], strconv.Itoa(i)) {
+		if f.drops(i) {
 			continue
 		}
 		kept := send.Attachment{Filename: file.Filename, ContentType: file.ContentType, Data: base64.StdEncoding.EncodeToString(file.Data())}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,6 +45,16 @@ func (f form) lines(name string) (lines []string) {
 func (f form) list(name string) []string { return plain.Split[string](f.prose(name)) }
 
 func (f form) mailboxes(name string) []send.Mailbox { return plain.Split[send.Mailbox](f.prose(name)) }
+
+// selected returns the ids of the rows that are ticked, each once and in order.
+func (f form) selected() []string {
+	return slices.Compact(slices.Sorted(slices.Values(f.values["selected"])))
+}
+
+// drops reports whether the attachment at an index is ticked for removal.
+func (f form) drops(index int) bool {
+	return slices.Contains(f.values["drop_attachment"], strconv.Itoa(index))
+}
 
 // number returns a whole number, or nil if the field is empty.
 func (f form) number(name string) (*int64, error) {

@@ -21,7 +21,7 @@ func templateFuncs() template.FuncMap {
 		"count":    func(n any) string { return plain.Count(wholeNumber(n)) },
 		"plural":   func(n any, noun string) string { return plain.Plural(wholeNumber(n), noun) },
 		"sum":      func(a, b int64) int64 { return a + b },
-		"join":     func(items []string) string { return strings.Join(items, ", ") },
+		"join":     plain.Join[string],
 		"lines":    func(items []string) string { return strings.Join(items, "\n") },
 		"text":     plain.OrZero[string],
 		"number":   plain.OrZero[int64],

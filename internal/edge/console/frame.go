@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/upkeep/attention"
 	"github.com/postmeter/postmeter/internal/edge/addressbook"
 )
@@ -94,15 +95,13 @@ type option struct {
 
 // Options returns the options of a select element. Each choice is written "value=Label".
 func (f *pageData) Options(name, stored string, choices ...string) []option {
-	options := make([]option, len(choices))
-	for i, choice := range choices {
+	return each.Map(choices, func(choice string) option {
 		value, label, _ := strings.Cut(choice, "=")
-		options[i] = option{value, label, value == f.Typed(name, stored)}
-	}
-	return options
+		return option{value, label, value == f.Typed(name, stored)}
+	})
 }
 
-// Keep returns the page's query, with its ?, for a link or a form that must not lose the place in a list.
+// Keep is visit.keep for templates.
 func (f *pageData) Keep() string { return f.visit.keep() }
 
 // AccountID is that of the account whose page this is.

@@ -106,9 +106,7 @@ func errChangedMeanwhile(name string, stored []string) error {
 	if text := strings.Join(stored, ", "); text != "" {
 		change = fmt.Sprintf("changed this to “%s”", shorten(text, maxQuoted))
 	}
-	conflict := fault.Invalid(name, "somebody %s after you opened the page, so nothing was saved; save again to replace that", change)
-	conflict.Code = fault.Conflict
-	return conflict
+	return fault.Conflict.At(name, "somebody %s after you opened the page, so nothing was saved; save again to replace that", change)
 }
 
 // changed reports whether the person changed a field. Only such fields are to be written.

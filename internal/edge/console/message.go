@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
+	"github.com/postmeter/postmeter/internal/core/accounts/agent"
 	"github.com/postmeter/postmeter/internal/core/accounts/member"
 	"github.com/postmeter/postmeter/internal/core/inbound/claim"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
@@ -140,21 +141,21 @@ func (s *server) message(v *visit, owner access.Owner) (screen, error) {
 	}
 	data := messageData{Letter: letter{m, messagePath(m.AgentEmail, m.ID), v.keep()}, Inbox: inboxPath(m.AgentEmail), SetAside: isSetAside(m.MessageSummary)}
 	data.Completion = completion
-	sender, err := s.Agents.Get(v.ctx(), owner.Caller, m.AgentEmail)
-	if err != nil && !fault.NotFound.Is(err) {
-		return screen{}, err
+	a, agentErr := s.Agents.Get(v.ctx(), owner.Caller, m.AgentEmail)
+	// A message in the trash is shown even without its agent.
+	if agentErr != nil && (m.DeletedAt == nil || !fault.NotFound.Is(agentErr)) {
+		return screen{}, agentErr
 	}
-	data.ReplyTo, data.ReplyAllAdds = send.ReplyRecipients(sender, m)
-	err = nil
+	data.ReplyTo, data.ReplyAllAdds = send.ReplyRecipients(a, m)
 	data.Back = s.back(v, data.Inbox+"?folder=trash")
 	if m.DeletedAt == nil {
-		err = s.place(v, owner, &data)
+		err = s.place(v, owner, a, &data)
 	}
-	// Only a person's own visit counts, and not a live update. Mail stays readable if the mark cannot be written.
-	isOpenedByPerson := v.r.Method == http.MethodGet && !v.isFromScript()
 	if roleOf(v.session) == reviewerRole {
 		data.Back = "/mine"
 	}
+	// Only a person's own visit counts, and not a live update. Mail stays readable if the mark cannot be written.
+	isOpenedByPerson := v.r.Method == http.MethodGet && !v.isFromScript()
 	if isOpenedByPerson && !m.Seen && len(data.Destinations) > 0 {
 		if err := s.file(v, owner, message.UpdateMessageRequest{Seen: new(true)}); err != nil {
 			_ = s.classify(v, err) // which logs it
@@ -164,12 +165,8 @@ func (s *server) message(v *visit, owner access.Owner) (screen, error) {
 }
 
 // place fills in the folders and the thread of a message that is not in the trash.
-func (s *server) place(v *visit, owner access.Owner, data *messageData) error {
+func (s *server) place(v *visit, owner access.Owner, a agent.Agent, data *messageData) error {
 	m := data.Letter.Opened
-	a, err := s.Agents.Get(v.ctx(), owner.Caller, m.AgentEmail)
-	if err != nil {
-		return err
-	}
 	folders, err := s.Folders.Names(v.ctx(), a)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/core/inbound/handover"
@@ -31,8 +32,8 @@ type navLink struct {
 // Navigation returns the sections that the sign-in may visit.
 func (f *pageData) Navigation() []navLink {
 	links := f.sections()
-	for i := len(links) - 1; i >= 0; i-- {
-		if path := f.visit.r.URL.Path; strings.HasPrefix(path+"/", links[i].Path+"/") || path == links[i].Path {
+	for i, link := range slices.Backward(links) {
+		if strings.HasPrefix(f.visit.r.URL.Path+"/", link.Path+"/") {
 			links[i].Current = true
 			break
 		}

@@ -93,7 +93,7 @@ func (s *server) decided(v *visit, reviewer access.Reviewer) (screen, error) {
 	if err != nil {
 		return screen{}, err
 	}
-	ids := page.Map(changes, func(c change.Change) string { return c.Subject }).Items
+	ids := each.Map(changes.Items, func(c change.Change) string { return c.Subject })
 	reviews, err := s.Reviews.Summaries(v.ctx(), reviewer, ids, false)
 	trashed, trashedErr := s.Reviews.Summaries(v.ctx(), reviewer, ids, true)
 	decisions := page.Map(changes, func(c change.Change) decision { return decision{c, reviews[c.Subject], trashed[c.Subject].AgentEmail} })
@@ -145,11 +145,10 @@ func (s *server) review(v *visit, reviewer access.Reviewer) (screen, error) {
 }
 
 func (s *server) approve(v *visit, reviewer access.Reviewer, edits send.Edits) (outcome, error) {
-	err := checkBounds(edits)
-	if err == nil {
-		_, err = s.Reviews.Approve(v.ctx(), reviewer, v.path("id"), edits, idempotency.Key{})
+	if err := checkBounds(edits); err != nil {
+		return outcome{}, err
 	}
-	if err != nil {
+	if _, err := s.Reviews.Approve(v.ctx(), reviewer, v.path("id"), edits, idempotency.Key{}); err != nil {
 		return outcome{}, err
 	}
 	return s.moveOn(v, reviewer, "Approved"), nil
@@ -196,7 +195,7 @@ type reportLine struct{ ID, Subject, Why string }
 
 // decideSelected goes from the oldest hold to the newest, and past any that is refused: a smaller one may still fit.
 func (s *server) decideSelected(v *visit, reviewer access.Reviewer) (outcome, error) {
-	ids := slices.Compact(slices.Sorted(slices.Values(v.form.values["selected"])))
+	ids := v.form.selected()
 	if len(ids) == 0 || len(ids) > pageSize {
 		return outcome{}, fault.InvalidRequest.New("select from 1 to %d messages first", pageSize)
 	}

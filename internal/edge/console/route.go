@@ -140,7 +140,7 @@ func principalOf[P principal](s *server, v *visit) (who P, err error) {
 }
 
 // get registers a page.
-func get[P principal](s *server, path string, view func(*visit, P) (screen, error)) {
+func get[P principal](s *server, path string, view view[P]) {
 	signedIn(s, "GET "+path, func(v *visit, who P) error {
 		leave, err := s.Cores.Read(v.ctx(), v.accountID())
 		if err != nil {

@@ -35,7 +35,7 @@ var (
 	dataImage = regexp.MustCompile(`^data:image/(png|jpe?g|gif|webp);base64,[A-Za-z0-9+/=]*$`)
 )
 
-// newSanitiser returns the policy for markup. It lets URLs of pictures and CSS through, which frame
+// newSanitiser returns the policy for markup. It lets URLs of pictures and CSS through, which mailFrame
 // then cleans.
 func newSanitiser() *bluemonday.Policy {
 	p := bluemonday.NewPolicy()

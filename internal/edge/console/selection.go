@@ -1,7 +1,6 @@
 package console
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/postmeter/postmeter/internal/base/fault"
@@ -28,7 +27,7 @@ func (s *server) routeSelection() {
 
 // fileSelected does the same to each selected message or thread, and goes on past any that is refused.
 func (s *server) fileSelected(v *visit, owner access.Owner) (outcome, error) {
-	ids := slices.Compact(slices.Sorted(slices.Values(v.form.values["selected"])))
+	ids := v.form.selected()
 	if len(ids) == 0 || len(ids) > pageSize {
 		return outcome{}, fault.InvalidRequest.New("select from 1 to %d first", pageSize)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"net/http"
@@ -40,6 +41,12 @@ func reveal(path, label, value string) outcome {
 	return outcome{To: path, Secret: &secret{label, value}}
 }
 
+// view makes a page for a principal, and action does what a form asks of it.
+type (
+	view[P principal]   = func(*visit, P) (screen, error)
+	action[P principal] = func(*visit, P) (outcome, error)
+)
+
 // formRoute handles the posts of one form.
 type formRoute[P principal] struct {
 	*server
@@ -47,29 +54,29 @@ type formRoute[P principal] struct {
 	// isMail is true for a form that makes a message.
 	isMail bool
 	// view renders the form's page again, if act is refused.
-	view func(*visit, P) (screen, error)
-	act  func(*visit, P) (outcome, error)
+	view view[P]
+	act  action[P]
 	// permit refuses a sign-in that may not post the form.
 	permit func(access.Identity) error
 }
 
 // post registers a form's handler, act. It acts once however often the same form arrives.
-func post[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+func post[P principal](s *server, path string, view view[P], act action[P]) {
 	s.handle("POST "+path, formRoute[P]{s, formBytes, false, view, act, access.Identity.MayChange}.serve)
 }
 
 // postRevocation is post for a form that takes access away, which a suspended account may do too.
-func postRevocation[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+func postRevocation[P principal](s *server, path string, view view[P], act action[P]) {
 	s.handle("POST "+path, formRoute[P]{s, formBytes, false, view, act, access.Identity.MayRevoke}.serve)
 }
 
 // postMail is post for a form that carries a whole message.
-func postMail[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+func postMail[P principal](s *server, path string, view view[P], act action[P]) {
 	s.handle("POST "+path, formRoute[P]{s, send.MaxRequestBytes, true, view, act, access.Identity.MayChange}.serve)
 }
 
 // postDraft is post for a form that may carry files, and edits what is stored.
-func postDraft[P principal](s *server, path string, view func(*visit, P) (screen, error), act func(*visit, P) (outcome, error)) {
+func postDraft[P principal](s *server, path string, view view[P], act action[P]) {
 	s.handle("POST "+path, formRoute[P]{s, send.MaxRequestBytes, false, view, act, access.Identity.MayChange}.serve)
 }
 
@@ -198,7 +205,7 @@ func (v *visit) digest(withNonce bool) string {
 	}
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, v.r.URL.Path, values.Encode(), v.form.files)
-	return fmt.Sprintf("%x", sum.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // idempotencyKey has a send recorded in its own transaction too, so that it is safe to repeat even

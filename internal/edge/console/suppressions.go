@@ -39,13 +39,19 @@ func (s *server) unsuppress(v *visit, owner access.Owner) (outcome, error) {
 	return result, nil
 }
 
+// listChoice is the menu of a page that shows the account's list, or one agent's.
+type listChoice struct {
+	page.Page[agent.Agent]
+	Path string
+}
+
 type suppressionsData struct {
 	page.Page[suppression.Suppression]
-	Agents page.Page[agent.Agent]
+	Lists listChoice
 }
 
 func (s *server) suppressions(v *visit, owner access.Owner) (screen, error) {
 	agents, agentsErr := s.agentChoices(v, owner)
 	entries, err := s.Suppressions.List(v.ctx(), owner, v.query("agent"), v.query("q"), v.paging())
-	return screen{"suppressions", "Suppressions", suppressionsData{entries, agents}}, cmp.Or(agentsErr, err)
+	return screen{"suppressions", "Suppressions", suppressionsData{entries, listChoice{agents, "/suppressions"}}}, cmp.Or(agentsErr, err)
 }

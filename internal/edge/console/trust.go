@@ -11,17 +11,16 @@ import (
 
 // routeTrust serves the forms that approve a new account, and those that end or restore one.
 func (s *server) routeTrust() {
-	const path = "/operator/accounts/{id}"
-	post(s, path+"/approval", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/approval", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		approved := v.form.ticked("approve")
 		_, err := s.Accounts.Update(v.ctx(), op, v.path("id"), account.UpdateAccountRequest{SendingApproved: &approved})
 		return goTo(accountPath(v), map[bool]string{true: "It may write to the outside.", false: "It may not write to the outside."}[approved]), err
 	})
-	post(s, path+"/cancel-sending", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/cancel-sending", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		cancelled, err := s.Trash.CancelWaiting(v.ctx(), op.InPlaceOf(v.path("id")))
 		return goTo(accountPath(v), "Cancelled "+plain.Plural(int64(cancelled.Messages), "message")+"."), err
 	})
-	post(s, path+"/restore", s.account, func(v *visit, op access.Operator) (outcome, error) {
+	post(s, accountRoute+"/restore", s.account, func(v *visit, op access.Operator) (outcome, error) {
 		_, err := s.Trash.RestoreAccount(v.ctx(), op, v.path("id"))
 		return goTo(accountPath(v), "Restored. It needs a new key, and its domains must be verified again."), err
 	})

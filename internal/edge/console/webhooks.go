@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/event"
@@ -74,11 +75,10 @@ type webhookData struct {
 }
 
 // EventChoices returns every type of event, with those that the webhook takes selected.
-func (d webhookData) EventChoices() (choices []option) {
-	for _, kind := range event.Types() {
-		choices = append(choices, option{Value: string(kind), Selected: slices.Contains(d.Events, kind)})
-	}
-	return choices
+func (d webhookData) EventChoices() []option {
+	return each.Map(event.Types(), func(kind event.Type) option {
+		return option{Value: string(kind), Selected: slices.Contains(d.Events, kind)}
+	})
 }
 
 func (s *server) webhooks(v *visit, owner access.Owner) (screen, error) {
@@ -93,14 +93,11 @@ func (s *server) webhook(v *visit, owner access.Owner) (screen, error) {
 }
 
 func (f form) webhook() webhook.CreateWebhookRequest {
-	request := webhook.CreateWebhookRequest{
-		URL: f.text("url"), Description: f.text("description"), Events: []event.Type{},
+	return webhook.CreateWebhookRequest{
+		URL: f.text("url"), Description: f.text("description"),
+		Events:  each.Map(f.values["events"], func(kind string) event.Type { return event.Type(kind) }),
 		Filters: event.Filters{AgentEmails: f.list("agent_emails"), ConversationIDs: f.lines("conversation_ids"), Labels: f.list("labels")},
 	}
-	for _, kind := range f.values["events"] {
-		request.Events = append(request.Events, event.Type(kind))
-	}
-	return request
 }
 
 func (s *server) createWebhook(v *visit, owner access.Owner) (outcome, error) {

@@ -99,28 +99,26 @@ func tree(all folder.Folders) (listed []*imap.ListData) {
 }
 
 func (s *session) Status(name string, _ *imap.StatusOptions) (status *imap.StatusData, err error) {
-	err = s.command(func(ctx context.Context) error {
-		return s.read(ctx, func() error {
-			view, err := s.view(ctx, name)
-			if err != nil {
-				return err
+	err = s.readCommand(func(ctx context.Context) error {
+		view, err := s.view(ctx, name)
+		if err != nil {
+			return err
+		}
+		var unseen, deleted uint32
+		var sizeBytes, deletedBytes int64
+		for _, item := range view.Items {
+			if sizeBytes += item.SizeBytes; !item.Seen {
+				unseen++
 			}
-			var unseen, deleted uint32
-			var sizeBytes, deletedBytes int64
-			for _, item := range view.Items {
-				if sizeBytes += item.SizeBytes; !item.Seen {
-					unseen++
-				}
-				if item.Marks.Has(message.Deleted) {
-					deleted, deletedBytes = deleted+1, deletedBytes+item.SizeBytes
-				}
+			if item.Marks.Has(message.Deleted) {
+				deleted, deletedBytes = deleted+1, deletedBytes+item.SizeBytes
 			}
-			status = &imap.StatusData{
-				Mailbox: name, UIDValidity: view.Validity, UIDNext: uidOf(view.LastUID + 1), NumMessages: new(number(len(view.Items))), NumRecent: new(uint32(0)),
-				NumUnseen: &unseen, NumDeleted: &deleted, Size: &sizeBytes, DeletedStorage: &deletedBytes, AppendLimit: new(uint32(inbound.MaxMessageBytes)),
-			}
-			return nil
-		})
+		}
+		status = &imap.StatusData{
+			Mailbox: name, UIDValidity: view.Validity, UIDNext: uidOf(view.LastUID + 1), NumMessages: new(number(len(view.Items))), NumRecent: new(uint32(0)),
+			NumUnseen: &unseen, NumDeleted: &deleted, Size: &sizeBytes, DeletedStorage: &deletedBytes, AppendLimit: new(uint32(inbound.MaxMessageBytes)),
+		}
+		return nil
 	})
 	return status, err
 }
@@ -156,7 +154,7 @@ func (s *session) Create(name string, options *imap.CreateOptions) error {
 	})
 }
 
-// changeFolder does something to a folder that was made.
+// changeFolder does something to a folder, unless it is one that every agent has.
 func (s *session) changeFolder(name string, work func(ctx context.Context, folderID string) error) error {
 	return s.command(func(ctx context.Context) error {
 		return s.change(ctx, 0, func() error {
@@ -192,25 +190,21 @@ func (s *session) Rename(name, newName string, _ *imap.RenameOptions) error {
 
 // Subscribe has nothing to do, since every folder is subscribed to.
 func (s *session) Subscribe(name string) error {
-	return s.command(func(ctx context.Context) error {
-		return s.read(ctx, func() error {
-			_, err := s.desk.Find(ctx, name)
-			return err
-		})
+	return s.readCommand(func(ctx context.Context) error {
+		_, err := s.desk.Find(ctx, name)
+		return err
 	})
 }
 
 // Unsubscribe succeeds for a folder that is gone, which is when programs send it by themselves.
 func (s *session) Unsubscribe(name string) error {
-	return s.command(func(ctx context.Context) error {
-		return s.read(ctx, func() error {
-			switch _, err := s.desk.Find(ctx, name); {
-			case err == nil:
-				return no(imap.ResponseCodeCannot, "Every folder is always subscribed to")
-			case !fault.NotFound.Is(err):
-				return err
-			}
-			return nil
-		})
+	return s.readCommand(func(ctx context.Context) error {
+		switch _, err := s.desk.Find(ctx, name); {
+		case err == nil:
+			return no(imap.ResponseCodeCannot, "Every folder is always subscribed to")
+		case !fault.NotFound.Is(err):
+			return err
+		}
+		return nil
 	})
 }

@@ -39,28 +39,26 @@ func (s *session) view(ctx context.Context, name string) (*mailview.View, error)
 }
 
 func (s *session) Select(name string, options *imap.SelectOptions) (data *imap.SelectData, err error) {
-	err = s.command(func(ctx context.Context) error {
-		return s.read(ctx, func() error {
-			view, err := s.view(ctx, name)
-			if err == nil {
-				err = s.viewBytes.Take(int64(len(view.Items)) * itemBytes)
-			}
-			if err != nil {
-				return err
-			}
-			s.selected = &selection{View: view, told: len(view.Items), isExamine: options.ReadOnly}
-			data = &imap.SelectData{
-				NumMessages: number(len(view.Items)), UIDValidity: view.Validity, UIDNext: uidOf(view.LastUID + 1), Flags: flagsIn(view),
-				FirstUnseenSeqNum: number(1 + slices.IndexFunc(view.Items, func(item mailview.Item) bool { return !item.Seen })),
-				ReadOnly:          options.ReadOnly || s.desk.MayChange() != nil,
-			}
-			if !data.ReadOnly {
-				data.PermanentFlags = slices.DeleteFunc(append(slices.Clone(data.Flags), imap.FlagWildcard), func(flag imap.Flag) bool {
-					return flag == imap.FlagDeleted && s.desk.MayExpunge(view.Folder) != nil
-				})
-			}
-			return nil
-		})
+	err = s.readCommand(func(ctx context.Context) error {
+		view, err := s.view(ctx, name)
+		if err == nil {
+			err = s.viewBytes.Take(int64(len(view.Items)) * itemBytes)
+		}
+		if err != nil {
+			return err
+		}
+		s.selected = &selection{View: view, told: len(view.Items), isExamine: options.ReadOnly}
+		data = &imap.SelectData{
+			NumMessages: number(len(view.Items)), UIDValidity: view.Validity, UIDNext: uidOf(view.LastUID + 1), Flags: flagsIn(view),
+			FirstUnseenSeqNum: number(1 + slices.IndexFunc(view.Items, func(item mailview.Item) bool { return !item.Seen })),
+			ReadOnly:          options.ReadOnly || s.desk.MayChange() != nil,
+		}
+		if !data.ReadOnly {
+			data.PermanentFlags = slices.DeleteFunc(append(slices.Clone(data.Flags), imap.FlagWildcard), func(flag imap.Flag) bool {
+				return flag == imap.FlagDeleted && s.desk.MayExpunge(view.Folder) != nil
+			})
+		}
+		return nil
 	})
 	return data, err
 }

@@ -1,6 +1,7 @@
 package imap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -99,11 +100,16 @@ func (s *session) context() context.Context {
 	return access.WithClient(context.Background(), s.stream.client.Client)
 }
 
-// command runs one, and turns its error into an answer.
+// command runs a command with the session locked, and turns its error into an answer.
 func (s *session) command(run func(context.Context) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.answer(run(s.context()))
+}
+
+// readCommand runs a command that is one read.
+func (s *session) readCommand(work func(context.Context) error) error {
+	return s.command(func(ctx context.Context) error { return s.read(ctx, func() error { return work(ctx) }) })
 }
 
 // read does some work in one of the account's places, with the session up to date. The work must not write to the client, who may be slow.
@@ -186,11 +192,7 @@ func (s *session) answer(err error) error {
 	if e.Code == fault.Unauthorized {
 		s.stream.end(reason)
 	}
-	code, known := responseCodes[e.Code]
-	if !known {
-		code = imap.ResponseCodeCannot
-	}
-	return no(code, reason)
+	return no(cmp.Or(responseCodes[e.Code], imap.ResponseCodeCannot), reason)
 }
 
 // errHungUp stands for any failure to reach the client, which is no fault of the server's.

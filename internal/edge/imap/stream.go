@@ -72,7 +72,7 @@ type stream struct {
 	hasEnded  bool
 }
 
-// command is how far the one that is being read has got.
+// command is how far the reading of a command has got.
 type command struct {
 	bytes     int64
 	operators int

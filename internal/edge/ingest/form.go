@@ -16,13 +16,18 @@ type form map[string][]byte
 
 func (f form) text(name string) string { return string(bytes.TrimSpace(f[name])) }
 
+func (p *post) contentType() (mediaType string, parameters map[string]string) {
+	mediaType, parameters, _ = mime.ParseMediaType(p.request.Header.Get("Content-Type"))
+	return mediaType, parameters
+}
+
 func (p *post) isJSON() bool {
-	mediaType, _, _ := mime.ParseMediaType(p.request.Header.Get("Content-Type"))
+	mediaType, _ := p.contentType()
 	return mediaType == "application/json"
 }
 
 func (p *post) opensWithItsBoundary(body []byte) bool {
-	mediaType, parameters, _ := mime.ParseMediaType(p.request.Header.Get("Content-Type"))
+	mediaType, parameters := p.contentType()
 	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(body), []byte("\n"))
 	return mediaType == "multipart/form-data" && string(bytes.TrimSpace(firstLine)) == "--"+parameters["boundary"]
 }
@@ -30,7 +35,7 @@ func (p *post) opensWithItsBoundary(body []byte) bool {
 // form keeps only the named fields of a body. The standard library's readers would keep them all,
 // and either refuse large ones or write them to disk.
 func (p *post) form(body []byte, names ...string) (form, error) {
-	switch mediaType, parameters, _ := mime.ParseMediaType(p.request.Header.Get("Content-Type")); mediaType {
+	switch mediaType, parameters := p.contentType(); mediaType {
 	case "multipart/form-data":
 		return readMultipart(multipart.NewReader(bytes.NewReader(body), parameters["boundary"]), names)
 	case "application/x-www-form-urlencoded":

@@ -25,7 +25,6 @@ const (
 	maxPostBytes = 80 << 20
 	// maxNoticeBytes bounds the posts that hold an event, or at most a small message.
 	maxNoticeBytes = 2 << 20
-	bodyTimeout    = 2 * time.Minute
 
 	basicChallenge = `Basic realm="postmeter"`
 )
@@ -66,7 +65,7 @@ func (p *post) body(limit int) ([]byte, error) {
 	if encoding := p.request.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return nil, fault.UnsupportedMediaType.New("send the body without a Content-Encoding")
 	}
-	if err := http.NewResponseController(p.response).SetReadDeadline(time.Now().Add(bodyTimeout)); err != nil {
+	if err := http.NewResponseController(p.response).SetReadDeadline(time.Now().Add(intake.BodyTimeout)); err != nil {
 		return nil, err
 	}
 	switch body, err := p.buffer(p.request.Body, limit); {
@@ -75,7 +74,7 @@ func (p *post) body(limit int) ([]byte, error) {
 	case errors.Is(err, intake.ErrTooLarge):
 		return nil, tooLarge
 	}
-	return nil, fault.RequestTimeout.New("the request body did not arrive whole within %s", bodyTimeout)
+	return nil, fault.RequestTimeout.New("the request body did not arrive whole within %s", intake.BodyTimeout)
 }
 
 // requireKey accepts the ingest key as a Bearer token, or as the Basic password of any user.

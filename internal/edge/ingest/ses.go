@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/inbound/provider"
 	"github.com/postmeter/postmeter/internal/core/outbound/bounce"
@@ -104,6 +105,10 @@ type sesHeader struct{ Name, Value string }
 
 type sesRecipient struct{ EmailAddress, Status, DiagnosticCode string }
 
+func sesRecipients(addresses []string, diagnostic string) []sesRecipient {
+	return each.Map(addresses, func(to string) sesRecipient { return sesRecipient{EmailAddress: to, DiagnosticCode: diagnostic} })
+}
+
 // events returns one for each recipient that is named.
 func (s sesEvent) events() (events []bounce.Event) {
 	e, recipients := s.common()
@@ -126,10 +131,7 @@ func (s sesEvent) events() (events []bounce.Event) {
 func (s sesEvent) common() (e bounce.Event, recipients []sesRecipient) {
 	switch cmp.Or(s.NotificationType, s.EventType) {
 	case "Delivery":
-		for _, to := range s.Delivery.Recipients {
-			recipients = append(recipients, sesRecipient{EmailAddress: to, DiagnosticCode: s.Delivery.SMTPResponse})
-		}
-		return bounce.Event{Kind: bounce.Delivered}, recipients
+		return bounce.Event{Kind: bounce.Delivered}, sesRecipients(s.Delivery.Recipients, s.Delivery.SMTPResponse)
 	case "DeliveryDelay":
 		return bounce.Event{Kind: bounce.Delayed, Summary: s.DeliveryDelay.DelayType}, s.DeliveryDelay.DelayedRecipients
 	case "Bounce":
@@ -147,10 +149,7 @@ func (s sesEvent) common() (e bounce.Event, recipients []sesRecipient) {
 		}
 		return e, s.Complaint.ComplainedRecipients
 	case "Reject":
-		for _, to := range s.Mail.Destination {
-			recipients = append(recipients, sesRecipient{EmailAddress: to})
-		}
-		return bounce.Event{Kind: bounce.Dropped, Summary: s.Reject.Reason}, recipients
+		return bounce.Event{Kind: bounce.Dropped, Summary: s.Reject.Reason}, sesRecipients(s.Mail.Destination, "")
 	}
 	return e, nil
 }

@@ -92,10 +92,11 @@ func (t *tool) parse(arguments json.RawMessage) (given map[string]json.RawMessag
 		return nil, client.Invalid("the arguments must be a JSON object in UTF-8")
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if a := t.argument(name); a == nil || a.hidden {
+		a := t.argument(name)
+		if a == nil || a.hidden {
 			return nil, client.Invalid("%s has no argument %.100q; %s", t.name, name, spelling.Advice(name, t.argumentNames()))
 		}
-		if string(given[name]) == "null" && !t.argument(name).takesNull {
+		if string(given[name]) == "null" && !a.takesNull {
 			delete(given, name)
 		}
 	}
@@ -183,6 +184,16 @@ func (c call) flag(name string) (bool, error) {
 }
 
 func callOnce(ctx context.Context, c call) (json.RawMessage, error) { return c.api.Do(ctx, c.request) }
+
+// callAndEdit answers with the fields of the API's answer that T has, as edit leaves them.
+func callAndEdit[T any](ctx context.Context, c call, edit func(*T)) (json.RawMessage, error) {
+	answer, err := client.Fetch[T](ctx, c.api, c.request)
+	if err != nil {
+		return nil, err
+	}
+	edit(&answer)
+	return client.Encode(answer)
+}
 
 // fitted runs a call for one page of a list or a thread. If the result is too large it asks again with a
 // smaller limit, because dropping items here would make the cursor skip them.

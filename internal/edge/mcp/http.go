@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -34,11 +33,8 @@ type Config struct {
 }
 
 type endpoint struct {
-	rest      http.Handler
-	intake    *intake.Budget
-	publicURL string
-	origins   []string
-	captures  bool
+	Config
+	rest http.Handler
 
 	mu    sync.Mutex
 	built http.Handler
@@ -46,7 +42,7 @@ type endpoint struct {
 
 // Mount returns a handler that serves stateless MCP at /mcp and leaves every other path to rest, the API.
 func (cfg Config) Mount(rest http.Handler) http.Handler {
-	return &endpoint{rest: rest, intake: cfg.Intake, publicURL: cfg.PublicURL, origins: cfg.Origins, captures: cfg.Captures}
+	return &endpoint{Config: cfg, rest: rest}
 }
 
 // transport builds the MCP handler at its first use, because the tools take megabytes that many
@@ -55,7 +51,7 @@ func (e *endpoint) transport(ctx context.Context) (_ http.Handler, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.built == nil {
-		e.built, err = newTransport(ctx, e.rest, e.captures)
+		e.built, err = newTransport(ctx, e.rest, e.Captures)
 	}
 	return e.built, err
 }
@@ -89,11 +85,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if e.answerBrowser(w, r) {
 		return
 	}
-	var key string
-	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		key = words[1]
-	}
-	who, err := identify(api.Uncounted(r.Context()), client.InProcess(onBehalfOf(r, e.rest), key))
+	who, err := identify(api.Uncounted(r.Context()), client.InProcess(onBehalfOf(r, e.rest), api.BearerToken(r)))
 	if err != nil {
 		e.refuse(w, r, client.Describe(err))
 		return
@@ -103,7 +95,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		e.refuse(w, r, client.Describe(err))
 		return
 	}
-	body, release, err := e.intake.ReadBody(who.accountID, w, r, maxRequestBytes)
+	body, release, err := e.Intake.ReadBody(who.accountID, w, r, maxRequestBytes)
 	defer release()
 	if err == nil {
 		err = api.CheckJSON(body)
@@ -130,7 +122,7 @@ func (e *endpoint) refuse(w http.ResponseWriter, r *http.Request, refusal client
 	w.Header().Set("X-Request-Id", refusal.RequestID)
 	w.Header().Set("Content-Type", "application/json")
 	if refusal.Status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", oauth.Challenge(e.publicURL, r.Header.Get("Authorization") != ""))
+		w.Header().Set("WWW-Authenticate", oauth.Challenge(e.PublicURL, r.Header.Get("Authorization") != ""))
 	}
 	if refusal.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(refusal.RetryAfter/time.Second)))

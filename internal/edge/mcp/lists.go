@@ -10,7 +10,6 @@ import (
 
 	"github.com/postmeter/postmeter/internal/core/store/folder"
 	"github.com/postmeter/postmeter/internal/core/store/message"
-	"github.com/postmeter/postmeter/internal/edge/client"
 	"github.com/postmeter/postmeter/internal/mail/parse/history"
 )
 
@@ -128,49 +127,35 @@ func callForList(ctx context.Context, c call) (json.RawMessage, error) {
 		c.request.Path = append(slices.Clone(c.request.Path[:len(c.request.Path)-1]), "threads")
 		return callForThreads(ctx, c)
 	}
-	messages, err := client.Fetch[listed[listedMessage]](ctx, c.api, c.request)
-	if err != nil {
-		return nil, err
-	}
-	for i := range messages.Items {
-		messages.Items[i].compact()
-	}
-	return client.Encode(messages)
+	return callAndEdit(ctx, c, func(messages *listed[listedMessage]) {
+		for i := range messages.Items {
+			messages.Items[i].compact()
+		}
+	})
 }
 
 // callForThreads keeps only the newest message of each thread, so that a page has room for many.
 func callForThreads(ctx context.Context, c call) (json.RawMessage, error) {
-	threads, err := client.Fetch[listed[listedThread]](ctx, c.api, c.request)
-	if err != nil {
-		return nil, err
-	}
-	for i := range threads.Items {
-		t := &threads.Items[i]
-		t.Messages, t.Participants = t.Messages[max(0, len(t.Messages)-1):], nil
-		t.compact()
-	}
-	return client.Encode(threads)
+	return callAndEdit(ctx, c, func(threads *listed[listedThread]) {
+		for i := range threads.Items {
+			t := &threads.Items[i]
+			t.Messages, t.Participants = t.Messages[max(0, len(t.Messages)-1):], nil
+			t.compact()
+		}
+	})
 }
 
 func callForThread(ctx context.Context, c call) (json.RawMessage, error) {
-	thread, err := client.Fetch[listedThread](ctx, c.api, c.request)
-	if err != nil {
-		return nil, err
-	}
-	thread.compact()
-	return client.Encode(thread)
+	return callAndEdit(ctx, c, (*listedThread).compact)
 }
 
 // callForRecords is for a list whose items are short already, but have empty fields.
 func callForRecords(ctx context.Context, c call) (json.RawMessage, error) {
-	records, err := client.Fetch[listed[map[string]json.RawMessage]](ctx, c.api, c.request)
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range records.Items {
-		maps.DeleteFunc(item, func(_ string, value json.RawMessage) bool {
-			return slices.Contains([]string{`null`, `""`, `[]`, `{}`}, string(value))
-		})
-	}
-	return client.Encode(records)
+	return callAndEdit(ctx, c, func(records *listed[map[string]json.RawMessage]) {
+		for _, item := range records.Items {
+			maps.DeleteFunc(item, func(_ string, value json.RawMessage) bool {
+				return slices.Contains([]string{`null`, `""`, `[]`, `{}`}, string(value))
+			})
+		}
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/store/conversation"
 	"github.com/postmeter/postmeter/internal/core/store/message"
 	"github.com/postmeter/postmeter/internal/edge/client"
@@ -62,10 +63,7 @@ func pagedMessage() option {
 			asks.hidden, offered = true, parts
 			about += " hidden_text is what a person would not see."
 		}
-		choice := jsonschema.Schema{Type: "string", Description: about}
-		for _, name := range offered {
-			choice.Enum = append(choice.Enum, name)
-		}
+		choice := jsonschema.Schema{Type: "string", Description: about, Enum: each.Map(offered, func(name string) any { return name })}
 		return all(untrusted, takesOffset(), extra("part", choice), runs(func(ctx context.Context, c call) (json.RawMessage, error) {
 			if name, given := c.toolArguments["part"]; given && !slices.Contains(offered, name) {
 				return nil, client.Invalid("part must be one of: %s", strings.Join(offered, ", "))

@@ -16,7 +16,7 @@ func (e *endpoint) answerBrowser(w http.ResponseWriter, r *http.Request) (answer
 	if origin == "" {
 		return false
 	}
-	if !slices.Contains(e.origins, origin) {
+	if !slices.Contains(e.Origins, origin) {
 		e.refuse(w, r, client.Refusal{
 			Status: fault.Forbidden.Status, Code: fault.Forbidden.Name,
 			Message: "pages of this Origin may not use MCP here, unless the server lists it in --mcp-origins",

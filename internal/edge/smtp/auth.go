@@ -34,7 +34,7 @@ func (c *conn) auth(argument string) {
 	case c.login == nil:
 		c.send(replyUnimplemented)
 	case c.via.Helo == "":
-		c.send(reply{503, "5.5.1 Send EHLO first"})
+		c.send(replyNoHello)
 	case c.login.caller != nil:
 		c.send(reply{503, "5.5.1 You are logged in already"})
 	case !c.offersAuth():

@@ -28,7 +28,7 @@ const (
 var errQuit = errors.New("the session is over")
 
 // reply is an answer to a command. Its text begins with the enhanced status code (RFC 2034), and
-// repeats what the client sent only through printable.
+// repeats what the client sent only through door.Printable.
 type reply struct {
 	code int
 	text string
@@ -36,6 +36,7 @@ type reply struct {
 
 var (
 	replyOK            = reply{250, "2.0.0 OK"}
+	replyNoHello       = reply{503, "5.5.1 Send EHLO first"}
 	replyCutOff        = reply{451, "4.4.2 The message did not arrive whole"}
 	replyNoRecipients  = reply{503, "5.5.1 Send MAIL and RCPT first"}
 	replyBadParameter  = reply{555, "5.5.4 A parameter is not supported"}
@@ -209,7 +210,7 @@ func (c *conn) mail(argument string) reply {
 	from, parameters, ok := parsePath(argument, "FROM:")
 	switch {
 	case c.via.Helo == "":
-		return reply{503, "5.5.1 Send EHLO first"}
+		return replyNoHello
 	case c.login != nil && c.login.caller == nil:
 		return c.loginRequired()
 	case c.transaction != nil:

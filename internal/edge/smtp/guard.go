@@ -3,7 +3,6 @@ package smtp
 import (
 	"errors"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/postmeter/postmeter/internal/core/inbound"
@@ -27,19 +26,19 @@ var errReadLimit = errors.New("the client sent too much")
 type guardedConn struct {
 	*door.Conn
 	idleTimeout     time.Duration
-	messageDeadline atomic.Int64 // Unix seconds
-	remainingBytes  atomic.Int64
+	messageDeadline time.Time
+	remainingBytes  int
 }
 
 // receiveMessage switches the connection to the time and size limits for a message. The caller calls
 // done once it has handled the message.
 func (c *guardedConn) receiveMessage() (done func()) {
-	c.messageDeadline.Store(time.Now().Add(messageTimeout).Unix())
+	c.messageDeadline = time.Now().Add(messageTimeout)
 	c.Receiving.Store(true)
-	c.remainingBytes.Store(maxDataBytes)
+	c.remainingBytes = maxDataBytes
 	return func() {
 		c.Receiving.Store(false)
-		c.remainingBytes.Store(maxCommandBytes)
+		c.remainingBytes = maxCommandBytes
 	}
 }
 
@@ -47,14 +46,14 @@ func (c *guardedConn) Read(p []byte) (int, error) {
 	if err := c.SetReadDeadline(time.Now().Add(c.idleTimeout)); err != nil {
 		return 0, err
 	}
-	if receiving := c.Receiving.Load(); !receiving && c.Draining() || receiving && time.Now().Unix() > c.messageDeadline.Load() {
+	if receiving := c.Receiving.Load(); !receiving && c.Draining() || receiving && time.Now().After(c.messageDeadline) {
 		return 0, os.ErrDeadlineExceeded
 	}
-	if c.remainingBytes.Load() <= 0 {
+	if c.remainingBytes <= 0 {
 		return 0, errReadLimit
 	}
 	n, err := c.Conn.Read(p)
-	c.remainingBytes.Add(-int64(n))
+	c.remainingBytes -= n
 	return n, err
 }
 

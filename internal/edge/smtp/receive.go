@@ -17,8 +17,8 @@ type incoming struct {
 	transaction inbound.Transaction
 }
 
-func (s *server) beginIncoming(via content.Via, from string) transaction {
-	return &incoming{&s.cfg, inbound.Transaction{Via: via, From: from, NullSender: from == ""}}
+func (cfg *Config) beginIncoming(via content.Via, from string) transaction {
+	return &incoming{cfg, inbound.Transaction{Via: via, From: from, NullSender: from == ""}}
 }
 
 func (t *incoming) rcpt(to string) reply {

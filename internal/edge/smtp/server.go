@@ -42,30 +42,27 @@ type Config struct {
 // New returns a receiver for the connections of a listener.
 func New(cfg Config, listener net.Listener) *door.Server {
 	return &door.Server{
-		Listener: listener, Limits: cfg.Limits, Log: cfg.Log, Session: (&server{cfg}).serve,
+		Listener: listener, Limits: cfg.Limits, Log: cfg.Log, Session: cfg.serve,
 		Refusal: "421 4.3.2 Too many connections; try again later\r\n",
 	}
 }
 
-type server struct{ cfg Config }
-
-func (s *server) serve(socket *door.Conn) {
-	client := &guardedConn{Conn: socket, idleTimeout: s.cfg.IdleTimeout}
-	client.remainingBytes.Store(maxCommandBytes)
-	c := &conn{cfg: &s.cfg, begin: s.beginIncoming, guard: client, stream: client, in: bufio.NewReaderSize(client, maxLineBytes), via: content.Via{Way: content.BySMTP}}
+func (cfg *Config) serve(socket *door.Conn) {
+	client := &guardedConn{Conn: socket, idleTimeout: cfg.IdleTimeout, remainingBytes: maxCommandBytes}
+	c := &conn{cfg: cfg, begin: cfg.beginIncoming, guard: client, stream: client, in: bufio.NewReaderSize(client, maxLineBytes), via: content.Via{Way: content.BySMTP}}
 	c.via.ClientIP = client.ClientIP()
-	if s.cfg.Submission != nil {
+	if cfg.Submission != nil {
 		c.login = &login{check: c.checkKey}
 		c.begin = c.beginOutgoing
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.cfg.Log.Error("panic in an SMTP session", "client", c.via.ClientIP, "panic", cause, "stack", string(debug.Stack()))
+			cfg.Log.Error("panic in an SMTP session", "client", c.via.ClientIP, "panic", cause, "stack", string(debug.Stack()))
 			c.send(reply{421, "4.3.0 Internal error; closing the connection"})
 		}
 		_ = c.stream.Close()
 	}()
-	if s.cfg.ImplicitTLS {
+	if cfg.ImplicitTLS {
 		c.handshake()
 	}
 	if c.err == nil {
