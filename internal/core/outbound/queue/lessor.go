@@ -73,13 +73,16 @@ func (s Lessor) Lease(ctx context.Context, tx *db.Tx, turns []Turn) (leased []Le
 	if err := tx.Flush(ctx); err != nil {
 		return nil, err
 	}
+	if s.Transport.Kind() == Mailbox {
+		if leased, err = s.wholeMessages(ctx, tx, leased); err != nil {
+			return nil, err
+		}
+	}
 	var all []*Leased
 	for i := range leased {
 		all = append(all, &leased[i])
-	}
-	if s.Transport.Kind() == Mailbox {
-		if all, err = s.withSiblings(ctx, tx, all); err != nil {
-			return nil, err
+		for j := range leased[i].Siblings {
+			all = append(all, &leased[i].Siblings[j])
 		}
 	}
 	var lapsed []string
@@ -92,37 +95,37 @@ func (s Lessor) Lease(ctx context.Context, tx *db.Tx, turns []Turn) (leased []Le
 	if len(lapsed) > 0 {
 		tx.Exec(`UPDATE deliveries SET in_doubt = TRUE WHERE id = ANY($1)`, lapsed)
 	}
-	for i, granted := range s.Leases.Grant(tx, idsOf(all)) {
+	for i, granted := range s.Leases.Grant(tx, each.Map(all, func(l *Leased) string { return l.ID })) {
 		all[i].Lease = granted
 	}
 	return leased, nil
 }
 
-func idsOf(leased []*Leased) []string {
-	return each.Map(leased, func(l *Leased) string { return l.ID })
-}
-
-// withSiblings gives each chosen delivery the rest of its message, and returns them all. A mailbox takes a message
-// in one transaction, because Microsoft refuses or duplicates a second with the same Message-ID. So a sibling does
-// not wait for its own time to be retried.
-func (s Lessor) withSiblings(ctx context.Context, tx *db.Tx, chosen []*Leased) (all []*Leased, err error) {
-	all = slices.Clone(chosen)
+// wholeMessages gives each chosen delivery the rest of its message. A mailbox takes a message in one transaction,
+// because Microsoft refuses or duplicates a second with the same Message-ID. So a sibling does not wait for its own
+// time to be retried, and a message of which somebody else holds a part is left for later.
+func (s Lessor) wholeMessages(ctx context.Context, tx *db.Tx, chosen []Leased) (whole []Leased, err error) {
+	others := message.DeliveriesOf("$1") + ` AND ` + db.Unindexed("transport") + ` = $2 AND ` + db.Unindexed("paused") + ` = '' AND id <> $3`
 	for _, l := range chosen {
-		args := db.Args{l.MessageID, s.Transport, idsOf(all)}
-		query := `SELECT ` + columns + ` FROM ` + message.DeliveriesOf("$1") + `
-		AND ` + db.Unindexed("transport") + ` = $2 AND ` + db.Unindexed("paused") + ` = ''
-		AND NOT (id = ANY($3)) AND ` + s.Leases.Vacant(&args) + `
-		ORDER BY id FOR UPDATE SKIP LOCKED`
+		if slices.ContainsFunc(whole, func(taken Leased) bool { return taken.MessageID == l.MessageID }) {
+			continue
+		}
+		args := db.Args{l.MessageID, s.Transport, l.ID}
+		waiting, err := db.One(ctx, tx, db.Column[int], `SELECT COUNT(*) FROM `+others, args...)
+		if err != nil {
+			return nil, err
+		}
+		query := `SELECT ` + columns + ` FROM ` + others + ` AND ` + s.Leases.Vacant(&args) + ` ORDER BY id FOR UPDATE SKIP LOCKED`
 		siblings, err := db.All(ctx, tx, scan, query, args...)
 		if err != nil {
 			return nil, err
 		}
-		l.Siblings = each.Map(siblings, func(d *Delivery) Leased { return Leased{Delivery: d} })
-		for i := range l.Siblings {
-			all = append(all, &l.Siblings[i])
+		if len(siblings) == waiting {
+			l.Siblings = each.Map(siblings, func(d *Delivery) Leased { return Leased{Delivery: d} })
+			whole = append(whole, l)
 		}
 	}
-	return all, nil
+	return whole, nil
 }
 
 // order says which of a sender's deliveries go first. A trial is the one likeliest to differ from

@@ -198,3 +198,15 @@ func TestAnotherServerTakesALapsedLeaseInDoubt(t *testing.T) {
 			[]string{fmt.Sprint("a.00 ", taken[0].Lease.Token)})
 	})
 }
+
+func TestAMailboxesMessageIsLeasedWholeOrNotAtAll(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *db.DB) {
+		s := newServer(t, d)
+		s.Transport = Mailbox.For("a")
+		fill(t, d, s.Transport, map[string]int{"a": 3})
+		dbtest.Write(t, d, func(tx *db.Tx) { NewKeeper(d).Grant(tx, []string{"a.01"}) })
+		s.want(1, "")
+		dbtest.Advance(t, d, lease.Term)
+		dbtest.Want(t, "siblings", len(s.want(2, "a.00")[0].Siblings), 2)
+	})
+}
