@@ -129,6 +129,15 @@ func walkTheConsole(t *testing.T, g *Gateway, base string) {
 	b.open("/")
 	b.sees("Sends today: 3 of 3 used")
 
+	rig.Check(t, os.WriteFile(file, []byte("Name;E-Mail\nA reader;reader@outside.test\nNobody;\n"), 0o600))
+	b.open("/contacts")
+	b.do(chromedp.SetUploadFiles("#import [type=file]", []string{file}))
+	b.click("#import button")
+	b.sees("1 created, 0 updated, 0 skipped, 1 failed")
+	b.sees("A reader")
+	b.click(`[action="/contacts/undo"] button`)
+	b.sees("No contacts yet")
+
 	var fetches atomic.Int64
 	tracker := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetches.Add(1) }))
 	defer tracker.Close()

@@ -45,6 +45,7 @@ func useContacts(agent rig.Agent) {
 	owner.With("If-Match", " ").Patch(ann, J{}).Refused(400, "invalid_request")
 	owner.With("If-Match", "W/"+etag).Patch(ann, J{"metadata": J{}}).Want(200).Is("metadata", J{}).Is("display_name", "Ann Lee")
 	owner.With("If-Match", etag).Patch(ann, J{"display_name": "Lost"}).Refused(412, "precondition_failed")
+	owner.With("If-Match", etag).Delete(ann+"?confirm=DELETE").Refused(412, "precondition_failed")
 	etag = owner.With("If-Match", "*").Patch(ann, J{"metadata": J{"kept": 1}}).Want(200).Header.Get("ETag")
 	wantEqual(t, "the ETag", owner.Get(ann).Want(200).Header.Get("ETag"), etag)
 	owner.Get("/v1/contacts/ann@outside.test").Refused(404, "contact_not_found")
@@ -77,6 +78,7 @@ func useContacts(agent rig.Agent) {
 	wantEqual(t, "Location", enrolled.Header.Get("Location"), dee)
 	own.With("If-Match", enrolled.Header.Get("ETag")).Put(dee, J{"metadata": J{"a": 1}}).Want(200).Is("stage", "warm").Is("next_action_at", next)
 	own.With("If-Match", enrolled.Header.Get("ETag")).Put(dee, J{}).Refused(412, "precondition_failed")
+	own.With("If-Match", enrolled.Header.Get("ETag")).Delete(dee+"?confirm=DELETE").Refused(412, "precondition_failed")
 	own.Put(dee, J{"replied": true}).Refused(422, "invalid_request")
 	for filter, want := range map[string]int{
 		"stage=warm": 1, "replied=false": 3, "replied=true": 0, "suppressed=false": 2, "last_outbound_before=" + between: 3,
@@ -124,6 +126,8 @@ func TestContactsAreKeptCappedExportedAndErased(t *testing.T) {
 		}
 		wantEqual(t, "contacts said to be stored", stored, 10)
 		agent.Get("/v1/contacts").Items(10)
+		agent.Get("/v1/account").Is("usage.contacts", 10).Is("limits.max_contacts", 10)
+		agent.Get("/v1/account/attention").Is("items.*.summary", []string{"Contacts: 10 of 10 used"})
 
 		agent = g.NewAgent(nil)
 		const erin = "erin@outside.test"

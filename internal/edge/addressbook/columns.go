@@ -21,8 +21,10 @@ const (
 	email
 	// emailOrStreet is a heading that means an email address only if the column holds one.
 	emailOrStreet
+	// furtherEmail is the address of a contact whose first is empty.
+	furtherEmail
 	fullName
-	// nameOrSurname is the whole name unless there is a column of first names and none of last names.
+	// nameOrSurname is the whole name unless it lacks the only other part, as in "Name, Vorname" or "Name, Surname".
 	nameOrSurname
 	firstName
 	middleName
@@ -36,6 +38,7 @@ var headings = map[role]string{
 	email: `email emailaddress emailaddresses emails mail mailaddress email1 email1value primaryemail
 		emailadresse mailadresse adresseemail adressemail adressedemessagerie courriel correo correoelectrónico emailadres epost`,
 	emailOrStreet: `address`,
+	furtherEmail:  `email2 email2value email2address email3 email3value email3address secondaryemail`,
 	fullName:      `displayname fullname contactname anzeigename nomcomplet nombrecompleto`,
 	nameOrSurname: `name nom naam`,
 	firstName:     `firstname givenname first forename vorname prénom nombre nome voornaam`,
@@ -183,6 +186,15 @@ func (l layout) findAddress(asked string, rows []record) (int, error) {
 	return 0, missing
 }
 
+// addressColumn returns the column that has a row's address.
+func (l layout) addressColumn(r record) int {
+	further := l.columnsWhere(func(column int) bool { return l.roles[column] == furtherEmail && r.at(column) != "" })
+	if r.at(l.address) == "" && l.roles[l.address] == email && len(further) > 0 {
+		return further[0]
+	}
+	return l.address
+}
+
 // name returns a row's display name, and the column that holds just that, or -1.
 func (l layout) name(r record) (name string, column int) {
 	of := func(wanted role) string { return r.at(slices.Index(l.roles, wanted)) }
@@ -190,13 +202,18 @@ func (l layout) name(r record) (name string, column int) {
 	if r.at(column) == "" {
 		column = slices.Index(l.roles, nameOrSurname)
 	}
-	whole, last := r.at(column), of(lastName)
-	if whole != "" {
-		isSurname := l.roles[column] == nameOrSurname && !slices.Contains(l.roles, lastName) && !strings.Contains(whole, of(firstName))
-		if !isSurname {
-			return whole, column
-		}
-		last = whole
+	whole, first, last := r.at(column), of(firstName), of(lastName)
+	lacks := func(part string, absent role) bool {
+		return l.roles[column] == nameOrSurname && !slices.Contains(l.roles, absent) && !strings.Contains(whole, part)
 	}
-	return strings.Join(strings.Fields(of(firstName)+" "+of(middleName)+" "+last), " "), -1
+	switch {
+	case whole == "":
+	case lacks(first, lastName):
+		last = whole
+	case lacks(last, firstName):
+		first = whole
+	default:
+		return whole, column
+	}
+	return strings.Join(strings.Fields(first+" "+of(middleName)+" "+last), " "), -1
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
@@ -40,7 +41,7 @@ func (r Report) Summary() string {
 func (r *Report) add(row Row, status contact.RowStatus, message string) {
 	r.Count(status)
 	if message != "" {
-		r.Remarks = append(r.Remarks, Remark{row.Line, fmt.Sprintf("%.320s", row.Address), status, message})
+		r.Remarks = append(r.Remarks, Remark{row.Line, fmt.Sprintf("%.320s", row.Address), status, strings.TrimPrefix(message, "body.")})
 	}
 }
 

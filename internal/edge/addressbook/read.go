@@ -95,6 +95,7 @@ func (l layout) read(r record) Row {
 	row := Row{Line: r.line}
 	metadata := contact.Metadata{}
 	var more string
+	l.address = l.addressColumn(r)
 	if row.Address, more = addressIn(r.at(l.address)); more != "" {
 		metadata.Set(l.keys[l.address], more)
 	}

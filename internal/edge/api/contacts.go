@@ -27,17 +27,17 @@ type DeletedContact struct {
 
 // Conditional is the input of a write that can be made to depend on what was read.
 type Conditional struct {
-	IfMatch string `header:"If-Match" doc:"An etag that was read. If there has been a change since, nothing is written."`
+	IfMatch contact.IfMatch `header:"If-Match" doc:"An etag that was read. If there has been a change since, nothing is written."`
 }
 
-// ifMatch refuses an empty header, which is more likely a variable that was never set than a wish to overwrite.
-func (c Conditional) ifMatch(ctx context.Context) (contact.IfMatch, error) {
+// check refuses an empty header, which is more likely a variable that was never set than a wish to overwrite.
+// It joins several, of which Huma reads only the first.
+func (c *Conditional) check(ctx context.Context) error {
 	given := stateOf(ctx).request.Header.Values("If-Match")
-	tags := strings.Join(given, ",")
-	if len(given) > 0 && strings.TrimSpace(tags) == "" {
-		return "", fault.Invalid("header.If-Match", "it is empty; give an ETag, or leave it out")
+	if c.IfMatch = contact.IfMatch(strings.TrimSpace(strings.Join(given, ","))); len(given) > 0 && c.IfMatch == "" {
+		return fault.Invalid("header.If-Match", "it is empty; give an ETag, or leave it out")
 	}
-	return contact.IfMatch(tags), nil
+	return nil
 }
 
 // setTag sends the ETag of what was read or written and, if it has a path, its Location. After a refusal there is no tag.
@@ -105,9 +105,8 @@ func (s *server) routeContacts() {
 	}
 	handle(s, owners, operation{id: "updateContact", route: "PATCH " + one, summary: "Change a contact's name or metadata"},
 		func(ctx context.Context, owner access.Owner, in *update) (c contact.Contact, err error) {
-			ifMatch, err := in.ifMatch(ctx)
-			if err == nil {
-				c, err = s.Contacts.Update(ctx, owner, in.Address, in.Body, ifMatch)
+			if err = in.check(ctx); err == nil {
+				c, err = s.Contacts.Update(ctx, owner, in.Address, in.Body, in.IfMatch)
 			}
 			setTag(ctx, err, c.ETag)
 			return c, err
@@ -115,11 +114,15 @@ func (s *server) routeContacts() {
 
 	type remove struct {
 		ContactPath
+		Conditional
 		Confirmed
 	}
 	handle(s, owners, operation{id: "deleteContact", route: "DELETE " + one, summary: "Delete a contact with its outreach records"},
 		func(ctx context.Context, owner access.Owner, in *remove) (DeletedContact, error) {
-			removed, err := s.Contacts.Delete(ctx, owner, in.Address)
+			if err := in.check(ctx); err != nil {
+				return DeletedContact{}, err
+			}
+			removed, err := s.Contacts.Delete(ctx, owner, in.Address, in.IfMatch)
 			return DeletedContact{true, removed}, err
 		})
 
@@ -183,11 +186,10 @@ func (s *server) routeOutreach() {
 		status: http.StatusCreated, orExisting: "It was enrolled already",
 	},
 		func(ctx context.Context, caller access.Caller, in *set) (contact.Outreach, error) {
-			ifMatch, err := in.ifMatch(ctx)
-			if err != nil {
+			if err := in.check(ctx); err != nil {
 				return contact.Outreach{}, err
 			}
-			o, isNew, err := s.Contacts.SetOutreach(ctx, caller, in.Email, in.Address, in.Body, ifMatch)
+			o, isNew, err := s.Contacts.SetOutreach(ctx, caller, in.Email, in.Address, in.Body, in.IfMatch)
 			stateOf(ctx).existed = !isNew
 			setTag(ctx, err, o.ETag, "agents", o.AgentEmail, "contacts", o.Address)
 			return o, err
@@ -195,11 +197,15 @@ func (s *server) routeOutreach() {
 
 	type remove struct {
 		OutreachPath
+		Conditional
 		Confirmed
 	}
 	handle(s, anyKey, operation{id: "deleteOutreachContact", route: "DELETE " + one, summary: "End an agent's outreach to a contact"},
 		func(ctx context.Context, caller access.Caller, in *remove) (DeletedContact, error) {
-			removed, err := s.Contacts.DeleteOutreach(ctx, caller, in.Email, in.Address)
+			if err := in.check(ctx); err != nil {
+				return DeletedContact{}, err
+			}
+			removed, err := s.Contacts.DeleteOutreach(ctx, caller, in.Email, in.Address, in.IfMatch)
 			return DeletedContact{true, removed}, err
 		})
 

@@ -19,7 +19,7 @@ type listCaptured struct {
 	To      string `placeholder:"ADDRESS" help:"Only the copies for this recipient."`
 	Agent   string `placeholder:"ADDRESS" help:"Only this agent's."`
 	Message string `placeholder:"ID" help:"Only this message's."`
-	Limit   uint16 `default:"20" placeholder:"N" help:"How many at most; 0 for all."`
+	Limit   uint16 `short:"n" default:"20" placeholder:"N" help:"How many at most; 0 for all."`
 }
 
 func (c *listCaptured) Run(ctx context.Context, s *session) error {

@@ -30,7 +30,7 @@ type contactsCommand struct {
 type listContacts struct {
 	Search string `short:"q" placeholder:"TEXT" help:"Any part of the address or the name."`
 	Batch  string `placeholder:"ID" help:"Only those that this import made."`
-	Limit  int    `default:"100" help:"The most to list; 0 lists all."`
+	Limit  int    `short:"n" default:"100" placeholder:"N" help:"How many at most; 0 for all."`
 }
 
 func (c *listContacts) Run(ctx context.Context, s *session) error {
@@ -108,7 +108,7 @@ func (c *editContact) Run(ctx context.Context, s *session) error {
 type deleteContact struct{ namedContact }
 
 func (c *deleteContact) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, call.DeleteContact(c.Address), "Deleted %s.", c.Address)
+	return showConfirmation(ctx, s, call.DeleteContact(c.Address, call.DeleteContactParams{}), "Deleted %s.", c.Address)
 }
 
 type importContacts struct {
@@ -181,8 +181,8 @@ type undoImports struct {
 func (c *undoImports) Run(ctx context.Context, s *session) error {
 	for _, batchID := range c.Batches {
 		err := show(ctx, s, call.DeleteContactImport(batchID), func(p *sheet, undone contact.UndoneImport) {
-			p.line("%s: deleted %d contacts and %d outreach records, and kept %d contacts that are in use.",
-				batchID, undone.ContactsDeleted, undone.EngagementsDeleted, undone.ContactsRetained)
+			p.line("%s: deleted %s and %s, and kept %s in use.", batchID, plain.Plural(int64(undone.ContactsDeleted), "contact"),
+				plain.Plural(int64(undone.EngagementsDeleted), "outreach record"), plain.Plural(int64(undone.ContactsRetained), "contact"))
 		})
 		if err != nil {
 			return err

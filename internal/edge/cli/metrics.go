@@ -48,7 +48,7 @@ func drawTotals(p *sheet, span figures.Span, t figures.Totals) {
 	field("Period", "%s to %s", formatTime(&span.Start), formatTime(&span.End))
 	field("Accepted", "%d", s.Accepted)
 	field("Sent", "%d, of which %d stayed on this server", s.Submitted, s.Loopback)
-	field("Failed", "%d", s.SendFailed)
+	field("Failed or cancelled", "%d", s.SendFailed)
 	field("Suppressed", "%s", withRate(s.Suppressed, r.SuppressionBlockRate))
 	field("Reported delivered", "%s", withRate(s.Delivered, r.DeliveredRate))
 	field("Bounced", "%s: %d hard, %d soft, %d undetermined", withRate(s.Bounced(), r.BounceRate), s.BouncedHard, s.BouncedSoft, s.BouncedUndetermined)

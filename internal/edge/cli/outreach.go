@@ -28,7 +28,7 @@ type listOutreach struct {
 	Due        bool   `help:"Only those whose next action has come, and who can be written to."`
 	Replied    bool   `xor:"replied" help:"Only those who have replied."`
 	Unanswered bool   `xor:"replied" help:"Only those who have not."`
-	Limit      int    `default:"100" help:"The most to list; 0 lists all."`
+	Limit      int    `short:"n" default:"100" placeholder:"N" help:"How many at most; 0 for all."`
 }
 
 func (c *listOutreach) Run(ctx context.Context, s *session) error {
@@ -61,5 +61,5 @@ func (c *setOutreach) Run(ctx context.Context, s *session) error {
 type removeOutreach struct{ namedContact }
 
 func (c *removeOutreach) Run(ctx context.Context, s *session) error {
-	return showConfirmation(ctx, s, call.DeleteOutreachContact(s.agent, c.Address), "Ended the outreach to %s.", c.Address)
+	return showConfirmation(ctx, s, call.DeleteOutreachContact(s.agent, c.Address, call.DeleteOutreachContactParams{}), "Ended the outreach to %s.", c.Address)
 }

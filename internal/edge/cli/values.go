@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,6 +27,19 @@ func mailboxes(flags []string) []send.Mailbox {
 	return nil
 }
 
+// parseDuration is time.ParseDuration in any letter case, and with days of 24 hours, as in 7d or 1d12h.
+func parseDuration(input string) (time.Duration, error) {
+	days, rest, hasDays := strings.Cut(strings.ToLower(input), "d")
+	if !hasDays {
+		return time.ParseDuration(days)
+	}
+	count, err := strconv.ParseUint(days, 10, 16)
+	if err != nil {
+		return 0, err
+	}
+	return time.ParseDuration(fmt.Sprintf("%dh%s", count*24, rest))
+}
+
 // timeFlag is a flag that takes a time, a UTC day, or a duration counted from now.
 type timeFlag struct {
 	at     *time.Time
@@ -40,9 +54,9 @@ func (i *timeFlag) UnmarshalText(text []byte) error {
 			return nil
 		}
 	}
-	offset, err := time.ParseDuration(input)
+	offset, err := parseDuration(input)
 	if err != nil || offset < 0 {
-		return fmt.Errorf("%q is not a time such as 2031-03-10T09:00:00Z, a day such as 2031-03-10 or a duration such as 90m", input)
+		return fmt.Errorf("%q is not a time such as 2031-03-10T09:00:00Z, a day such as 2031-03-10 or a duration such as 90m or 7d", input)
 	}
 	i.offset = &offset
 	return nil
@@ -74,7 +88,7 @@ type seconds time.Duration
 
 func (d *seconds) UnmarshalText(text []byte) error {
 	input := strings.TrimSpace(string(text))
-	duration, err := time.ParseDuration(input)
+	duration, err := parseDuration(input)
 	if err != nil {
 		duration, err = time.ParseDuration(input + "s")
 	}

@@ -29,3 +29,11 @@ func TestCapsAreReadAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestDurationsTakeDays(t *testing.T) {
+	for typed, want := range map[string]string{"7d": "168h0m0s", "1D12H": "36h0m0s", "90m": "1h30m0s", "1.5d": "0s", "1d2": "0s", "d": "0s"} {
+		if got, err := parseDuration(typed); got.String() != want || (err != nil) != (got == 0) {
+			t.Errorf("%s gives %v and %v, want %s", typed, got, err, want)
+		}
+	}
+}

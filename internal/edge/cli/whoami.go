@@ -30,6 +30,7 @@ func (c *whoamiCommand) Run(ctx context.Context, s *session) error {
 		p.row("RESOURCE", "USED", "CAP")
 		p.row("agents", number(o.Usage.Agents), capText(&o.Limits.MaxAgents))
 		p.row("domains", number(o.Usage.Domains), capText(&o.Limits.MaxDomains))
+		p.row("contacts", number(o.Usage.Contacts), capText(o.Limits.MaxContacts))
 		p.row("messages_day", number(o.Usage.MessagesDay), capText(o.Limits.MaxMessagesDay))
 		p.row("messages_month", number(o.Usage.MessagesMonth), capText(&o.Limits.MaxMessagesMonth))
 		p.row("storage_bytes", number(o.Usage.StorageBytes), capText(&o.Limits.MaxStorageBytes))

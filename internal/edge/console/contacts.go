@@ -30,7 +30,7 @@ func (s *server) routeContacts() {
 	get(s, "/contacts/{address}", s.contact)
 	post(s, "/contacts/{address}", s.contact, s.saveContact)
 	post(s, "/contacts/{address}/delete", s.contact, func(v *visit, owner access.Owner) (outcome, error) {
-		_, err := s.Contacts.Delete(v.ctx(), owner, v.path("address"))
+		_, err := s.Contacts.Delete(v.ctx(), owner, v.path("address"), "")
 		return goTo("/contacts", "The contact is deleted."), err
 	})
 	s.routeContactFiles()
@@ -132,7 +132,7 @@ func (s *server) routeOutreach() {
 		return goTo(here(v), "The next action is cleared."), err
 	})
 	post(s, path+"/remove", s.outreach, func(v *visit, owner access.Owner) (outcome, error) {
-		_, err := s.Contacts.DeleteOutreach(v.ctx(), owner.Caller, v.path("email"), v.form.text("enrolled"))
+		_, err := s.Contacts.DeleteOutreach(v.ctx(), owner.Caller, v.path("email"), v.form.text("enrolled"), "")
 		return goTo(here(v), "Removed from this agent's outreach. The contact stays."), err
 	})
 }

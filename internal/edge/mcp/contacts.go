@@ -15,7 +15,7 @@ func contactTools() []entry {
 		define("get_contact", "getContact", reads, "Get a contact."),
 		define("create_contact", "createContact", adds, "Add a contact."),
 		define("update_contact", "updateContact", replaces, "Change a contact's name or metadata.", ifMatch),
-		define("delete_contact", "deleteContact", destroys, "Delete a contact, and every agent's outreach record for it. A suppression stays."),
+		define("delete_contact", "deleteContact", destroys, "Delete a contact, and every agent's outreach record for it. A suppression stays.", ifMatch),
 		define("import_contacts", "importContacts", replaces, "Add or update many contacts, and perhaps enrol them with an agent. A bad row fails alone, so read results."),
 		define("delete_contact_import", "deleteContactImport", destroys, "Undo an import. What has since been edited, written to or otherwise enrolled stays."),
 		define("list_outreach_contacts", "listOutreachContacts", reads, "List the contacts that the agent is reaching out to. For follow-ups, give replied and suppressed false, and next_action_before now.",
@@ -23,7 +23,7 @@ func contactTools() []entry {
 		define("get_outreach_contact", "getOutreachContact", reads, "Get a contact's stage, next action and counts of mail.", onceUsed, briefly()),
 		define("set_outreach_contact", "setOutreachContact", replaces, "Enrol a contact, or change the given fields. A null next_action_at clears it. This sends nothing.",
 			onceUsed, ifMatch, briefly("if_match"), change("next_action_at", func(a *argument) { a.takesNull = true })),
-		define("delete_outreach_contact", "deleteOutreachContact", destroys, "End the outreach to a contact.", onceUsed, briefly()),
+		define("delete_outreach_contact", "deleteOutreachContact", destroys, "End the outreach to a contact.", onceUsed, ifMatch, briefly()),
 	}
 }
 

@@ -19,5 +19,6 @@ def answer(claim: postmeter.types.Claim) -> postmeter.Reply:
 
 
 stop = threading.Event()
-signal.signal(signal.SIGTERM, lambda _signal, _frame: stop.set())
+for ending in signal.SIGINT, signal.SIGTERM:
+    signal.signal(ending, lambda _signal, _frame: stop.set())
 postmeter.work(client, agent, answer, stop=stop)

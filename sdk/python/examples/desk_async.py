@@ -20,7 +20,8 @@ async def answer(claim: postmeter.types.Claim) -> postmeter.Reply:
 
 async def main() -> None:
     stop = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    for ending in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(ending, stop.set)
     await postmeter.work_async(client, agent, answer, stop=stop)
 
 

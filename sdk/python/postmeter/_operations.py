@@ -211,7 +211,7 @@ class Client(Transport):
 
     def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
         """End an agent's outreach to a contact."""
-        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"], conditional=True)
         return cast("types.DeletedContact", self._call(route, [email, address], params))
 
     def list_conversations(self, email: str, /, **params: Unpack[types.ListConversationsParams]) -> types.PageConversation:
@@ -441,7 +441,7 @@ class Client(Transport):
 
     def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:
         """Delete a contact with its outreach records."""
-        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"], conditional=True)
         return cast("types.DeletedContact", self._call(route, [address], params))
 
     def list_domains(self, /, **params: Unpack[types.ListDomainsParams]) -> types.PageDomain:
@@ -870,7 +870,7 @@ class AsyncClient(AsyncTransport):
 
     async def delete_outreach_contact(self, email: str, address: str, /, **params: Unpack[types.DeleteOutreachContactParams]) -> types.DeletedContact:
         """End an agent's outreach to a contact."""
-        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/agents/{}/contacts/{}", query=["confirm"], conditional=True)
         return cast("types.DeletedContact", await self._call(route, [email, address], params))
 
     async def list_conversations(self, email: str, /, **params: Unpack[types.ListConversationsParams]) -> types.PageConversation:
@@ -1100,7 +1100,7 @@ class AsyncClient(AsyncTransport):
 
     async def delete_contact(self, address: str, /, **params: Unpack[types.DeleteContactParams]) -> types.DeletedContact:
         """Delete a contact with its outreach records."""
-        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"])
+        route = Route("DELETE", "/v1/contacts/{}", query=["confirm"], conditional=True)
         return cast("types.DeletedContact", await self._call(route, [address], params))
 
     async def list_domains(self, /, **params: Unpack[types.ListDomainsParams]) -> types.PageDomain:

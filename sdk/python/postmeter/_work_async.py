@@ -6,7 +6,7 @@ import inspect
 import uuid
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Unpack
 
@@ -86,10 +86,15 @@ class _AsyncWorker(Worker):
                 async with asyncio.timeout(CLEAN_UP_SECONDS):
                     claim = await self.claim(idempotency_key)
                 if claim:
-                    await self.abandon(claim)
+                    await self.give_back(claim)
             raise
 
     async def abandon(self, claim: types.Claim) -> None:
+        # The last poll must end first, or it would take the message again and use up another attempt.
+        async with self.polling if _is_cancelled() else nullcontext():
+            await self.give_back(claim)
+
+    async def give_back(self, claim: types.Claim) -> None:
         try:
             async with asyncio.timeout(CLEAN_UP_SECONDS):
                 await super().abandon(claim)

@@ -316,6 +316,7 @@ class Capabilities(TypedDict):
 
 class Caps(TypedDict):
     max_agents: int
+    max_contacts: int | None
     max_domains: int
     max_messages_day: int | None
     max_messages_month: int
@@ -850,6 +851,8 @@ class DeleteContactImportParams(TypedDict):
 
 class DeleteContactParams(TypedDict):
     confirm: Literal["DELETE"]
+    if_match: NotRequired[str]
+    """An etag that was read. If there has been a change since, nothing is written."""
 
 
 class DeleteDomainParams(TypedDict):
@@ -878,6 +881,8 @@ class DeleteMessageResult(TypedDict):
 
 class DeleteOutreachContactParams(TypedDict):
     confirm: Literal["DELETE"]
+    if_match: NotRequired[str]
+    """An etag that was read. If there has been a change since, nothing is written."""
 
 
 class DeleteSuppressionParams(TypedDict):
@@ -3876,6 +3881,7 @@ class UpdateWebhookParams(TypedDict):
 
 class Usage(TypedDict):
     agents: int
+    contacts: int
     domains: int
     messages_day: int
     messages_month: int

@@ -100,6 +100,9 @@ async def check_cancelling() -> None:
         worker.cancel()
         await raises(asyncio.CancelledError, worker)
         assert await client.count_claims(CANCELLED) == {"waiting": 1, "claimed": 0, "set_aside": 0}
+    claim = await client.claim_message(CANCELLED)
+    assert claim and claim["attempt"] == 3, claim  # Each cancellation used one.
+    await client.release_claim(CANCELLED, claim["id"], delay_seconds=0)
     assert (await raises(APIError, postmeter.work_async(client, "nobody@agents.localhost", never))).status == 404
 
 

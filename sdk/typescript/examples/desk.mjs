@@ -5,7 +5,7 @@ import { Client, work } from "postmeter";
 const client = new Client();
 const agent = process.argv[2];
 const stop = new AbortController();
-process.once("SIGTERM", () => stop.abort());
+for (const ending of ["SIGINT", "SIGTERM"]) process.once(ending, () => stop.abort());
 
 await work(client, agent, async ({ message }) => {
   const thread = await client.getThread(agent, message.thread_id);

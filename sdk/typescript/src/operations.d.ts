@@ -596,6 +596,7 @@ export interface Capabilities {
 
 export interface Caps {
   max_agents: number;
+  max_contacts: number | null;
   max_domains: number;
   max_messages_day: number | null;
   max_messages_month: number;
@@ -1130,6 +1131,8 @@ export interface DeleteContactImportParams {
 
 export interface DeleteContactParams {
   confirm: "DELETE";
+  /** An etag that was read. If there has been a change since, nothing is written. */
+  if_match?: string;
 }
 
 export interface DeleteDomainParams {
@@ -1158,6 +1161,8 @@ export interface DeleteMessageResult {
 
 export interface DeleteOutreachContactParams {
   confirm: "DELETE";
+  /** An etag that was read. If there has been a change since, nothing is written. */
+  if_match?: string;
 }
 
 export interface DeleteSuppressionParams {
@@ -4158,6 +4163,7 @@ export interface UpdateWebhookParams {
 
 export interface Usage {
   agents: number;
+  contacts: number;
   domains: number;
   messages_day: number;
   /** Of the allowance. Units that credits paid for are not in it. */

@@ -124,7 +124,7 @@ export class Client extends Transport {
     return this.call({ method: "PUT", path: "/v1/agents/{}/contacts/{}", body: true, conditional: true, repeatable: true }, [email, address], params, options);
   }
   deleteOutreachContact(email, address, params, options) {
-    return this.call({ method: "DELETE", path: "/v1/agents/{}/contacts/{}", query: ["confirm"] }, [email, address], params, options);
+    return this.call({ method: "DELETE", path: "/v1/agents/{}/contacts/{}", query: ["confirm"], conditional: true }, [email, address], params, options);
   }
   listConversations(email, params, options) {
     return this.call({ method: "GET", path: "/v1/agents/{}/conversations", query: ["since", "until", "cursor", "limit"], repeatable: true }, [email], params, options);
@@ -262,7 +262,7 @@ export class Client extends Transport {
     return this.call({ method: "PATCH", path: "/v1/contacts/{}", body: true, conditional: true }, [address], params, options);
   }
   deleteContact(address, params, options) {
-    return this.call({ method: "DELETE", path: "/v1/contacts/{}", query: ["confirm"] }, [address], params, options);
+    return this.call({ method: "DELETE", path: "/v1/contacts/{}", query: ["confirm"], conditional: true }, [address], params, options);
   }
   listDomains(params, options) {
     return this.call({ method: "GET", path: "/v1/domains", query: ["cursor", "limit"], repeatable: true }, [], params, options);

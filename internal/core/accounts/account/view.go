@@ -59,6 +59,7 @@ type Caps struct {
 	MaxStorageBytes  int64  `json:"max_storage_bytes"`
 	MaxMessagesDay   *int64 `json:"max_messages_day"`
 	MaxSendsMinute   *int64 `json:"max_sends_minute"`
+	MaxContacts      *int64 `json:"max_contacts"`
 	MaxReadsMinute   *int64 `json:"max_reads_minute,omitempty" doc:"Left out if reads are not limited."`
 	RetentionDays    *int64 `json:"retention_days,omitempty" doc:"Older mail is deleted for good. Left out if mail is kept for ever."`
 }
@@ -70,6 +71,7 @@ type Usage struct {
 	MessagesMonth int64 `json:"messages_month" doc:"Of the allowance. Units that credits paid for are not in it."`
 	MessagesDay   int64 `json:"messages_day"`
 	StorageBytes  int64 `json:"storage_bytes"`
+	Contacts      int64 `json:"contacts"`
 }
 
 // Overview returns the caller's account with its caps and usage.
@@ -100,10 +102,10 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller) (Overview,
 			MaxAgents: limits.MaxAgents.OrUnlimited(), MaxDomains: limits.MaxDomains.OrUnlimited(),
 			MaxMessagesMonth: limits.MaxMessagesMonth.OrUnlimited(), MaxStorageBytes: limits.MaxStorageBytes.OrUnlimited(),
 			MaxMessagesDay: limits.MaxMessagesDay.Max, MaxSendsMinute: limits.MaxSendsMinute.Max,
-			MaxReadsMinute: limits.MaxReadsMinute.Max, RetentionDays: limits.RetentionDays.Max,
+			MaxReadsMinute: limits.MaxReadsMinute.Max, RetentionDays: limits.RetentionDays.Max, MaxContacts: limits.MaxContacts.Max,
 		},
 		Usage: Usage{
-			Agents: used.Agents, Domains: used.Domains, StorageBytes: used.StorageBytes,
+			Agents: used.Agents, Domains: used.Domains, StorageBytes: used.StorageBytes, Contacts: used.Contacts,
 			MessagesMonth: used.Month.Used(), MessagesDay: used.Day.Used(),
 		},
 	}, cmp.Or(creditsErr, err)

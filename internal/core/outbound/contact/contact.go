@@ -180,13 +180,14 @@ func (s *Service) Update(ctx context.Context, owner access.Owner, typed string, 
 }
 
 // Delete removes a contact with its outreach records, and returns its address in its normal form. Suppressions stay.
-func (s *Service) Delete(ctx context.Context, owner access.Owner, typed string) (string, error) {
+func (s *Service) Delete(ctx context.Context, owner access.Owner, typed string, ifMatch IfMatch) (string, error) {
 	key := Key(typed)
 	return key, s.Ledger.ForAccount(ctx, owner.AccountID, func(ctx context.Context, tx *ledger.Tx) error {
-		if deleted, err := Erase(ctx, tx, owner.AccountID, key); deleted > 0 || err != nil {
-			return err
+		c, err := find(ctx, tx.Tx, owner.AccountID, key)
+		if err = cmp.Or(err, ifMatch.check(c.ETag)); err == nil {
+			_, err = Erase(ctx, tx, owner.AccountID, key)
 		}
-		return errNoContact()
+		return err
 	})
 }
 

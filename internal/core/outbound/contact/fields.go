@@ -94,9 +94,7 @@ func cleanName(typed *string) (*string, error) {
 func parseAddress(location, typed string) (address.Mailbox, error) {
 	mailbox, err := address.Parse(strings.TrimSpace(typed))
 	if err != nil {
-		invalid := fault.Invalid(location, "%v", err)
-		invalid.Code = fault.InvalidRecipient
-		return mailbox, invalid
+		return mailbox, fault.InvalidRecipient.At(location, "%v", err)
 	}
 	mailbox.Address = address.Key(mailbox.Address)
 	return mailbox, nil

@@ -190,14 +190,15 @@ func enrolPerson(ctx context.Context, tx *ledger.Tx, a agent.Agent, p Person) er
 }
 
 // DeleteOutreach removes a record, and returns its address in its normal form. The contact stays.
-func (s *Service) DeleteOutreach(ctx context.Context, caller access.Caller, email, typed string) (string, error) {
+func (s *Service) DeleteOutreach(ctx context.Context, caller access.Caller, email, typed string, ifMatch IfMatch) (string, error) {
 	key := Key(typed)
 	return key, s.Ledger.ForAccount(ctx, caller.AccountID, func(ctx context.Context, tx *ledger.Tx) error {
 		a, err := agent.Resolve(ctx, tx.Tx, caller, email)
-		if err == nil {
-			_, err = db.One(ctx, tx.Tx, db.Column[int], `DELETE FROM outreach WHERE id = $1 RETURNING 1`, recordID(a.ID, key))
+		if err != nil {
+			return err
 		}
-		return orNotEnrolled(err)
+		etag, err := db.One(ctx, tx.Tx, db.Column[string], `DELETE FROM outreach WHERE id = $1 RETURNING etag`, recordID(a.ID, key))
+		return cmp.Or(orNotEnrolled(err), ifMatch.check(etag))
 	})
 }
 

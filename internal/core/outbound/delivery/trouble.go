@@ -48,8 +48,8 @@ var explanations = map[string]struct{ summary, advice string }{
 type Trouble struct {
 	Cause string
 	// Words is the relay's reply, or the error of the connection.
-	Words         string
-	Since, SeenAt time.Time
+	Words string
+	Since time.Time
 }
 
 // Summary says what is wrong, in a sentence.
@@ -95,7 +95,8 @@ func clearTrouble(ctx context.Context, database *db.DB) error {
 // RelayTrouble returns what any server last saw of the relay's trouble, or nil if there is none or no
 // mail waits.
 func (s *Service) RelayTrouble(ctx context.Context, _ access.Operator) (*Trouble, error) {
-	found, err := db.All(ctx, s.DB, db.Fields[Trouble], `SELECT cause, words, since, seen_at FROM relay_trouble WHERE id = 1 AND seen_at > (SELECT now FROM clock) - $1`, troubleLasts)
+	found, err := db.All(ctx, s.DB, db.Fields[Trouble], `SELECT cause, words, since FROM relay_trouble
+		WHERE id = 1 AND seen_at > (SELECT now FROM clock) - $1`, troubleLasts)
 	if len(found) == 0 {
 		return nil, err
 	}

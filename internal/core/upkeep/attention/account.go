@@ -117,6 +117,10 @@ func (i inspection) limits() (found []Concern, err error) {
 	add(fullness(used.StorageBytes, &caps.MaxStorageBytes), ledger.StorageBytes,
 		fmt.Sprintf("Storage: %s of %s used", humanize.IBytes(uint64(used.StorageBytes)), humanize.IBytes(uint64(caps.MaxStorageBytes))), //nolint:gosec // neither is negative
 		"When it is full, mail is neither sent nor received. Deleting from the trash frees room")
+	if limit := caps.MaxContacts; limit != nil && *limit > 0 {
+		add(fullness(used.Contacts, limit), ledger.Contacts, fmt.Sprintf("Contacts: %s of %s used", humanize.Comma(used.Contacts), humanize.Comma(*limit)),
+			"At the limit, nobody new can be added or enrolled")
+	}
 	return found, err
 }
 

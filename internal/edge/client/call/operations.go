@@ -215,8 +215,12 @@ func DeleteAPIKey(id string) Call[api.DeletedByID] {
 	return to[api.DeletedByID]("DELETE", "v1", "account", "api-keys", id).confirmed()
 }
 
-func DeleteContact(address string) Call[api.DeletedContact] {
-	return to[api.DeletedContact]("DELETE", "v1", "contacts", address).confirmed()
+type DeleteContactParams struct {
+	IfMatch string `header:"If-Match"`
+}
+
+func DeleteContact(address string, params DeleteContactParams) Call[api.DeletedContact] {
+	return to[api.DeletedContact]("DELETE", "v1", "contacts", address).where(params).confirmed()
 }
 
 func DeleteContactImport(batchID string) Call[contact.UndoneImport] {
@@ -251,8 +255,12 @@ func DeleteOperatorWebhook(id string) Call[api.DeletedByID] {
 	return to[api.DeletedByID]("DELETE", "admin", "v1", "webhooks", id).confirmed()
 }
 
-func DeleteOutreachContact(email string, address string) Call[api.DeletedContact] {
-	return to[api.DeletedContact]("DELETE", "v1", "agents", email, "contacts", address).confirmed()
+type DeleteOutreachContactParams struct {
+	IfMatch string `header:"If-Match"`
+}
+
+func DeleteOutreachContact(email string, address string, params DeleteOutreachContactParams) Call[api.DeletedContact] {
+	return to[api.DeletedContact]("DELETE", "v1", "agents", email, "contacts", address).where(params).confirmed()
 }
 
 func DeleteWebhook(id string) Call[api.DeletedByID] {
