@@ -53,6 +53,8 @@ func recheck(account rig.Account, after time.Duration) Response {
 	g.Advance(after)
 	since := g.Now().Add(-time.Hour)
 	rig.Eventually(g.T, name+" is checked", func() bool { return account.Get("/v1/domains/" + name).Time("last_checked_at").After(since) })
+	// A letter that is on its way when the clock next jumps would be mailed again.
+	rig.Eventually(g.T, "the owner has been told", func() bool { return g.Count(`SELECT COUNT(*) FROM letters`) == 0 })
 	return account.Get("/v1/domains/" + name)
 }
 

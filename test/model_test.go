@@ -75,7 +75,7 @@ func (m *model) spentToday(agent *modelAgent) (units int) {
 
 func (m *model) usage() map[string]int {
 	usage := map[string]int{
-		"domains": len(m.domains), "agents": 0, "storage_bytes": 0,
+		"domains": len(m.domains), "agents": 0, "contacts": 0, "storage_bytes": 0,
 		"messages_month": m.allowanceSpent(), "messages_day": m.spentToday(nil),
 	}
 	for _, a := range m.agents {

@@ -13,7 +13,8 @@ import (
 
 const stripeReports = "/admin/v1/stripe/reports"
 
-// onlyWhenFlushed leaves reporting to a flush or a move of the clock, once the clock is frozen.
+// onlyWhenFlushed freezes the clock, which leaves reporting to a flush. Each server still collects once
+// within a second of any move of the clock, so units that settle one after another may be in two reports.
 func onlyWhenFlushed(g *Gateway) { g.Freeze(midMonth) }
 
 func setCustomer(a rig.Agent, customer string) rig.Agent {
@@ -92,7 +93,7 @@ func TestAReportInDoubtIsNotRepeatedOnceStripeMayHaveForgottenIt(t *testing.T) {
 		agents, reports := map[string]rig.Agent{}, map[string]string{}
 		for customer := range faults {
 			agents[customer] = setCustomer(g.NewAgent(nil), customer)
-			settle(agents[customer], 2)
+			settle(agents[customer], 1)
 			reports[customer] = awaitReports(agents[customer], "failing").Str("items.0.id")
 		}
 		healthy := setCustomer(g.NewAgent(nil), "cus_healthy")
@@ -114,15 +115,15 @@ func TestAReportInDoubtIsNotRepeatedOnceStripeMayHaveForgottenIt(t *testing.T) {
 		awaitReports(agents["cus_throttled"], "delivered")
 		awaitReports(agents["cus_lost"], "unknown").Is("items.0.in_doubt_since", midMonth).Has("items.0.last_error", "503")
 		awaitReports(agents["cus_taken"], "delivered").Is("items.0.units", 3)
-		wantEqual(t, "units of which two are in doubt", g.Stripe.Units("cus_taken"), 5)
+		wantEqual(t, "units of which one is in doubt", g.Stripe.Units("cus_taken"), 4)
 		wantEqual(t, "units that wait for a decision", g.Stripe.Units("cus_lost"), 0)
 
 		awaitLog(t, g, "resend or dismiss it")
-		awaitMetrics(t, g, `stripe_unreported_units{status="unknown"} 4`, `stripe_unreported_units{status="failing"} 2`)
+		awaitMetrics(t, g, `stripe_unreported_units{status="unknown"} 2`, `stripe_unreported_units{status="failing"} 1`)
 		doctor := slices.Concat([]string{"doctor"}, g.Servers[0].Flags)
-		wantContains(t, operate(t, 1, g.Servers[0].Env, doctor...), "ok    stripe:", "may or may not have 2 report(s) of 4 unit(s)", "No such customer")
+		wantContains(t, operate(t, 1, g.Servers[0].Env, doctor...), "ok    stripe:", "may or may not have 2 report(s) of 2 unit(s)", "No such customer")
 		sh := shellOf(g.Admin)
-		wantContains(t, sh.ok("admin", "stripe"), "emails", "unknown     2        4")
+		wantContains(t, sh.ok("admin", "stripe"), "emails", "unknown     2        2")
 		wantContains(t, sh.ok("admin", "stripe", "reports", "--status", " Unknown"), reports["cus_lost"], reports["cus_taken"])
 
 		// A corrected id takes over what Stripe refused, but not what it may have.
@@ -134,7 +135,7 @@ func TestAReportInDoubtIsNotRepeatedOnceStripeMayHaveForgottenIt(t *testing.T) {
 		sh.ok("admin", "stripe", "resend", reports["cus_lost"])
 		wantContains(t, sh.ok("admin", "stripe", "dismiss", reports["cus_taken"]), "is dismissed")
 		g.Stripe.Drain()
-		for customer, units := range map[string]int{"cus_taken": 5, "cus_lost": 2, "cus_other": 0, "cus_throttled": 2, "cus_right": 2, "cus_healthy": 1} {
+		for customer, units := range map[string]int{"cus_taken": 4, "cus_lost": 1, "cus_other": 0, "cus_throttled": 1, "cus_right": 1, "cus_healthy": 1} {
 			wantEqual(t, "units of "+customer, g.Stripe.Units(customer), units)
 		}
 		g.Admin.Post(stripeReports+"/"+reports["cus_lost"]+"/resend", nil).Refused(409, "conflict")
@@ -225,8 +226,8 @@ func TestStripeMockTakesTheReports(t *testing.T) {
 	t.Parallel()
 	g := rig.OnSQLite(t, rig.Options{Flags: []string{"--stripe-url", rig.StartStripeMock(t) + "/", "--stripe-key", " sk_test_123\n", "--stripe-meter", "test-meter-event-name"}})
 	agent := setCustomer(g.NewAgent(nil), "cus_123")
-	settle(agent, 2)
-	awaitReports(agent, "delivered").Is("items.0.units", 2).Is("items.0.attempts", 1)
+	settle(agent, 1)
+	awaitReports(agent, "delivered").Is("items.0.units", 1).Is("items.0.attempts", 1)
 	// The mock's one meter has renamed a payload key, which would lose every report.
 	wantContains(t, operate(t, 1, g.Servers[0].Env, slices.Concat([]string{"doctor"}, g.Servers[0].Flags)...), `payload keys are "customer" and "value"`)
 }
