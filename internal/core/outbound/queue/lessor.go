@@ -103,9 +103,9 @@ func (s Lessor) Lease(ctx context.Context, tx *db.Tx, turns []Turn) (leased []Le
 
 // wholeMessages gives each chosen delivery the rest of its message. A mailbox takes a message in one transaction,
 // because Microsoft refuses or duplicates a second with the same Message-ID. So a sibling does not wait for its own
-// time to be retried, and a message of which somebody else holds a part is left for later.
+// time to be retried, and a message is left for later while a part of it is somebody else's or has yet to be resumed.
 func (s Lessor) wholeMessages(ctx context.Context, tx *db.Tx, chosen []Leased) (whole []Leased, err error) {
-	others := message.DeliveriesOf("$1") + ` AND ` + db.Unindexed("transport") + ` = $2 AND ` + db.Unindexed("paused") + ` = '' AND id <> $3`
+	others := message.DeliveriesOf("$1") + ` AND ` + db.Unindexed("transport") + ` = $2 AND id <> $3`
 	for _, l := range chosen {
 		if slices.ContainsFunc(whole, func(taken Leased) bool { return taken.MessageID == l.MessageID }) {
 			continue
@@ -115,7 +115,8 @@ func (s Lessor) wholeMessages(ctx context.Context, tx *db.Tx, chosen []Leased) (
 		if err != nil {
 			return nil, err
 		}
-		query := `SELECT ` + columns + ` FROM ` + others + ` AND ` + s.Leases.Vacant(&args) + ` ORDER BY id FOR UPDATE SKIP LOCKED`
+		query := `SELECT ` + columns + ` FROM ` + others + ` AND ` + db.Unindexed("paused") + ` = ''
+			AND ` + s.Leases.Vacant(&args) + ` ORDER BY id FOR UPDATE SKIP LOCKED`
 		siblings, err := db.All(ctx, tx, scan, query, args...)
 		if err != nil {
 			return nil, err

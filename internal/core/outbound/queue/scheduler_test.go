@@ -210,3 +210,17 @@ func TestAMailboxesMessageIsLeasedWholeOrNotAtAll(t *testing.T) {
 		dbtest.Want(t, "siblings", len(s.want(2, "a.00")[0].Siblings), 2)
 	})
 }
+
+func TestAMailboxesMessageWaitsUntilAllOfItIsResumed(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *db.DB) {
+		s := newServer(t, d)
+		s.Transport = Mailbox.For("a")
+		fill(t, d, s.Transport, map[string]int{"a": pauseBatch + 1})
+		dbtest.Write(t, d, WithholdAll)
+		for _, want := range []string{"", "a.00"} {
+			_, err := ReadyWithheld(t.Context(), d)
+			dbtest.Check(t, err)
+			s.want(1, want)
+		}
+	})
+}
