@@ -23,7 +23,7 @@ func contactTools() []entry {
 		define("get_outreach_contact", "getOutreachContact", reads, "Get a contact's stage, next action and counts of mail.", onceUsed, briefly()),
 		define("set_outreach_contact", "setOutreachContact", replaces, "Enrol a contact, or change the given fields. A null next_action_at clears it. This sends nothing.",
 			onceUsed, ifMatch, briefly("if_match"), change("next_action_at", func(a *argument) { a.takesNull = true })),
-		define("delete_outreach_contact", "deleteOutreachContact", destroys, "End the outreach to a contact.", onceUsed, ifMatch, briefly()),
+		define("delete_outreach_contact", "deleteOutreachContact", destroys, "End the outreach to a contact.", onceUsed, ifMatch, briefly("if_match")),
 	}
 }
 

@@ -91,7 +91,7 @@ class _AsyncWorker(Worker):
 
     async def abandon(self, claim: types.Claim) -> None:
         # The last poll must end first, or it would take the message again and use up another attempt.
-        async with self.polling if _is_cancelled() else nullcontext():
+        async with self.polling if _is_cancelled() or self.stop.is_set() else nullcontext():
             await self.give_back(claim)
 
     async def give_back(self, claim: types.Claim) -> None:

@@ -92,6 +92,22 @@ async def check_concurrency() -> None:
     assert await client.count_claims(BUSY) == {"waiting": 0, "claimed": 0, "set_aside": 0}
 
 
+async def check_stopping_in_an_outage() -> None:
+    """One lane cannot complete its message, while another has a poll open."""
+    stop, attempts = asyncio.Event(), list[int]()
+
+    class Failing(AsyncClient):
+        async def complete_claim(self, email: str, id: str, /) -> types.ClaimState:
+            stop.set()
+            return await AsyncClient(f"{os.environ['PROXY']}/html", retries=0).complete_claim(email, id)
+
+    async def handle(claim: types.Claim) -> None:
+        attempts.append(claim["attempt"])
+
+    await postmeter.work_async(Failing(), CANCELLED, handle, stop=stop)
+    assert attempts == [4], attempts
+
+
 async def check_cancelling() -> None:
     """It is cancelled while the answer to its poll is on the way, and then while its handler runs."""
     for route in (through("held"), client):
@@ -103,6 +119,7 @@ async def check_cancelling() -> None:
     claim = await client.claim_message(CANCELLED)
     assert claim and claim["attempt"] == 3, claim  # Each cancellation used one.
     await client.release_claim(CANCELLED, claim["id"], delay_seconds=0)
+    await check_stopping_in_an_outage()
     assert (await raises(APIError, postmeter.work_async(client, "nobody@agents.localhost", never))).status == 404
 
 
