@@ -237,7 +237,7 @@ func TestMailThatWasAcceptedForCaptureNeverLeaves(t *testing.T) {
 func TestCaptureRefusesWhatItCannotHonour(t *testing.T) {
 	t.Parallel()
 	wantContains(t, refusesToStart(t, nil, "--relay", "capture://mail.example.test"), "takes no host")
-	output := refusesToStart(t, nil, "--relay", "capture://", "--stripe-key", "sk_live_hunter2", "--stripe-meter", "emails", "--stripe-url", "http://127.0.0.1:1")
+	output := refusesToStart(t, nil, "--relay", "capture", "--stripe-key", "sk_live_hunter2", "--stripe-meter", "emails", "--stripe-url", "http://127.0.0.1:1")
 	wantContains(t, output, "mail that never left")
 	wantLacks(t, output, "hunter2")
 }

@@ -275,7 +275,10 @@ func TestContactsInTheConsoleTheShellAndMCP(t *testing.T) {
 	agent.Get("/v1/contacts").Items(0)
 
 	sh := shellOf(agent.Client)
+	sh.fed(file).fails(1, "contacts", "import", "-", "--dry-run")
 	sh.fed(file).fails(1, "contacts", "import", "-")
+	flood := sh.fed("Email,Name\n"+strings.Repeat(",Nobody\n", 50)).start("contacts", "import", "-").exits(1).stdout.String()
+	wantContains(t, flood, "line 21", "And 30 more rows")
 	sh.ok("contacts", "add", "bo@outside.test", "--set", "a=1,2", "--set", "b=2")
 	sh.json("contacts", "edit", "bo@outside.test", "--name", "Bo", "--set", "b=").Is("metadata", J{"a": "1,2"})
 	agent.Patch("/v1/contacts/bo@outside.test", J{"metadata": J{"seats": 5, "lines": "a\nb"}}).Want(200)

@@ -164,7 +164,7 @@ func TestSDKHelpers(t *testing.T) {
 
 		env = append(env, "OFFICE="+office.Email, "PROXY="+proxy.URL, "READER="+reader.Email, "CAPPED="+capped.Email, "DESK="+desk.Email)
 		log := launch(t, s.command(append(env, shellOf(account.Client).env...), s.helpers)).exits(0).stderr.String()
-		wantContains(t, log, "the handler failed", "limit_exceeded")
+		wantContains(t, log, "the handler failed", "a handler returns", "limit_exceeded")
 		wantLacks(t, log, "claim_lost", account.Key)
 
 		for script, want := range map[string]int{"lost,busy": 3, "cut,html": 3, "lost": 1, "html": 1, "later": 1, "moved": 1, "pass": 1, "lost,pass": 1} {

@@ -13,7 +13,9 @@ import (
 	"github.com/postmeter/postmeter/internal/db"
 )
 
-func (c *RelayConfig) captures() bool { return strings.HasPrefix(strings.ToLower(c.Relay), "capture:") }
+func (c *RelayConfig) captures() bool {
+	return strings.HasPrefix(strings.ToLower(c.Relay)+":", "capture:")
+}
 
 // charges reports whether Stripe would take real money.
 func (c *Config) charges() bool { return c.StripeKey != "" && !strings.Contains(c.StripeKey, "_test_") }
@@ -21,7 +23,7 @@ func (c *Config) charges() bool { return c.StripeKey != "" && !strings.Contains(
 func (c *Config) checkCapture() error {
 	switch {
 	case !c.captures():
-	case strings.Trim(c.Relay[len("capture:"):], "/") != "":
+	case strings.Trim(c.Relay[len("capture"):], ":/") != "":
 		return errors.New("capture:// takes no host and no options")
 	case c.charges():
 		return errors.New("capture:// would have Stripe charge for mail that never left; leave out --stripe-key, or give a test key, sk_test_…")

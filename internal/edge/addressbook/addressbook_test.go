@@ -50,7 +50,7 @@ func TestFilesAsTheyAreReallySaved(t *testing.T) {
 		"only addresses":        {"a@example.com\nBo <b@example.com>\n", "a@example.com|\nBo <b@example.com>|", 0},
 		"no header":             {"Ann,a@example.com\nBo,b@example.com\n", "a@example.com|Ann\nb@example.com|Bo", 1},
 		"no header, and wider":  {"a@example.com,Ann,Lee\n", `a@example.com||{"column 2":"Ann","column 3":"Lee"}`, 1},
-		"a mistyped first row":  {"a@example,Ann\nb@example.com,Bo\n", "a@example|Ann\nb@example.com|Bo", 1},
+		"a mistyped first row":  {"a@example,Ann\nb@example.com,Bo\n", "line 1: address: a domain\nb@example.com|Bo", 1},
 		"Google Contacts": {
 			"First Name,Middle Name,Last Name,E-mail 1 - Label,E-mail 1 - Value,E-mail 2 - Value\nAnn,,Lee,,a@example.com ::: c@example.com,d@example.com\nNo,,Mail,,,\n",
 			`a@example.com|Ann Lee|{"E-mail 1 - Value":"c@example.com","E-mail 2 - Value":"d@example.com","First Name":"Ann","Last Name":"Lee"}` + "\nline 3: it has no address", 0,
@@ -59,6 +59,12 @@ func TestFilesAsTheyAreReallySaved(t *testing.T) {
 			`"First Name","Last Name","E-mail Address","E-mail Type","E-mail 2 Address"` + "\r\n" + `"Ann","Lee","a@example.com","SMTP",""`,
 			`a@example.com|Ann Lee|{"E-mail Type":"SMTP","First Name":"Ann","Last Name":"Lee"}`, 0,
 		},
+		"Outlook with Exchange": {
+			"E-mail Address,E-mail Display Name,E-mail 2 Address\n/o=A/cn=a,Ann (a@example.com),\n/O=A/CN=B,Bo (/O=A/CN=B),b@example.com\n/o=A/cn=c,Cy,",
+			`a@example.com||{"E-mail Address":"/o=A/cn=a"}` + "\n" + `b@example.com||{"E-mail Address":"/O=A/CN=B","E-mail Display Name":"Bo (/O=A/CN=B)"}` +
+				"\nline 4: address: expected", 0,
+		},
+		"a long note":             {"email,Notes\na@example.com," + strings.Repeat("x", 4097), `line 2: metadata: "Notes"`, 0},
 		"a surname under Name":    {"Name;Vorname;E-Mail\nLee;Ann;a@example.com", `a@example.com|Ann Lee|{"Name":"Lee","Vorname":"Ann"}`, 0},
 		"a first name under Name": {"Name,Surname,Email\nAnn,Lee,a@example.com\nBo Roy,Roy,b@example.com", `a@example.com|Ann Lee|{"Name":"Ann","Surname":"Lee"}` + "\n" + `b@example.com|Bo Roy|{"Surname":"Roy"}`, 0},
 		"only a second address":   {"E-mail 1 - Value,E-mail 2 - Value\na@example.com,\n,b@example.com", "a@example.com|\nb@example.com|", 0},

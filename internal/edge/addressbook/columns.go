@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ const (
 	email
 	// emailOrStreet is a heading that means an email address only if the column holds one.
 	emailOrStreet
-	// furtherEmail is the address of a contact whose first is empty.
+	// furtherEmail is the address of a contact whose first is empty, or is Exchange's own /o=… name.
 	furtherEmail
 	fullName
 	// nameOrSurname is the whole name unless it lacks the only other part, as in "Name, Vorname" or "Name, Surname".
@@ -38,8 +39,8 @@ var headings = map[role]string{
 	email: `email emailaddress emailaddresses emails mail mailaddress email1 email1value primaryemail
 		emailadresse mailadresse adresseemail adressemail adressedemessagerie courriel correo correoelectrónico emailadres epost`,
 	emailOrStreet: `address`,
-	furtherEmail:  `email2 email2value email2address email3 email3value email3address secondaryemail`,
-	fullName:      `displayname fullname contactname anzeigename nomcomplet nombrecompleto`,
+	furtherEmail:  `email2 email2value email2address email3 email3value email3address secondaryemail emaildisplayname`,
+	fullName:      `displayname fullname contactname anzeigename nomcomplet nombrecompleto 氏名`,
 	nameOrSurname: `name nom naam`,
 	firstName:     `firstname givenname first forename vorname prénom nombre nome voornaam`,
 	middleName:    `middlename additionalname`,
@@ -68,13 +69,16 @@ func fold(heading string) string {
 
 func roleOf(heading string) role { return roles[fold(heading)] }
 
+// labelled is how Outlook shows an address: "Ann Lee (ann@example.com)".
+var labelled = regexp.MustCompile(`^[^@]*\(([^()\s]+@[^()\s]+)\)$`)
+
 // addressIn returns a cell's address. Google Contacts joins several, and rest has the later ones.
 func addressIn(text string) (first, rest string) {
 	first, rest, _ = strings.Cut(text, " ::: ")
 	if scheme, linked, _ := strings.Cut(first, ":"); strings.EqualFold(scheme, "mailto") {
 		first = linked
 	}
-	return first, rest
+	return labelled.ReplaceAllString(first, "$1"), rest
 }
 
 func isAddress(text string) bool {
@@ -188,11 +192,12 @@ func (l layout) findAddress(asked string, rows []record) (int, error) {
 
 // addressColumn returns the column that has a row's address.
 func (l layout) addressColumn(r record) int {
-	further := l.columnsWhere(func(column int) bool { return l.roles[column] == furtherEmail && r.at(column) != "" })
-	if r.at(l.address) == "" && l.roles[l.address] == email && len(further) > 0 {
-		return further[0]
+	first := strings.ToLower(r.at(l.address))
+	if l.roles[l.address] != email || first != "" && !strings.HasPrefix(first, "/o=") {
+		return l.address
 	}
-	return l.address
+	further := l.columnsWhere(func(column int) bool { return l.roles[column] == furtherEmail && isAddress(r.at(column)) })
+	return append(further, l.address)[0]
 }
 
 // name returns a row's display name, and the column that holds just that, or -1.

@@ -73,7 +73,7 @@ func (b Book) usable(report *Report) (rows []Row) {
 		switch key := contact.Key(row.Address); {
 		case row.Problem != "":
 			report.add(row, contact.Failed, row.Problem)
-		case key != "" && lines[key] > 0:
+		case lines[key] > 0:
 			report.add(row, contact.Skipped, fmt.Sprintf("line %d has the same address", lines[key]))
 		default:
 			lines[key], rows = row.Line, append(rows, row)

@@ -5,6 +5,7 @@
 package addressbook
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 )
 
@@ -119,11 +121,13 @@ func (l layout) read(r record) Row {
 	if len(metadata) > 0 {
 		row.Metadata = metadata
 	}
-	switch {
+	switch err := row.Check(); {
 	case row.Address == "":
 		row.Problem = "it has no address in " + l.keys[l.address]
 	case len(metadata) > contact.MaxMetadataKeys:
 		row.Problem = fmt.Sprintf("it has %d other cells, and a contact's metadata holds %d; delete some columns", len(metadata), contact.MaxMetadataKeys)
+	case err != nil:
+		row.Problem = cmp.Or(row.Problem, strings.TrimPrefix(fault.From(err).Message, "body."))
 	}
 	return row
 }

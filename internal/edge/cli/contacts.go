@@ -133,7 +133,8 @@ func (c *importContacts) Run(ctx context.Context, s *session) error {
 	case c.Stage != "" && c.Agent == "":
 		return misuse("a stage is one agent's, so give --agent too")
 	case c.DryRun:
-		return s.print(book, func(p *sheet) { drawBook(p, book) })
+		unusable := slices.DeleteFunc(slices.Clone(book.Rows), func(r addressbook.Row) bool { return r.Problem == "" })
+		return cmp.Or(s.print(book, func(p *sheet) { drawBook(p, book) }), rowsFailed(len(unusable)))
 	}
 	request := contact.ImportContactsRequest{OnConflict: when(c.SkipExisting, "skip"), Stage: c.Stage}
 	if request.AgentEmail, err = s.agentAddress(ctx, c.Agent); err != nil {
@@ -146,10 +147,14 @@ func (c *importContacts) Run(ctx context.Context, s *session) error {
 	if err != nil && len(report.BatchIDs) == 0 {
 		return err
 	}
-	if err == nil && report.Failed > 0 {
-		err = &exitError{exitFailure, "rows_failed", plain.Plural(int64(report.Failed), "row") + " could not be imported"}
+	return cmp.Or(s.print(report, func(p *sheet) { drawImport(p, report) }), err, rowsFailed(report.Failed))
+}
+
+func rowsFailed(count int) error {
+	if count == 0 {
+		return nil
 	}
-	return cmp.Or(s.print(report, func(p *sheet) { drawImport(p, report) }), err)
+	return &exitError{exitFailure, "rows_failed", plain.Plural(int64(count), "row") + " could not be imported"}
 }
 
 func drawBook(p *sheet, book addressbook.Book) {
@@ -163,8 +168,17 @@ func drawBook(p *sheet, book addressbook.Book) {
 }
 
 func drawImport(p *sheet, report addressbook.Report) {
+	const maxAlike = 20
+	alike := map[string]int{}
 	for _, r := range report.Remarks {
-		p.row("line "+strconv.Itoa(r.Line), truncateCell(r.Address), string(r.Status), r.Message)
+		if alike[r.Message]++; alike[r.Message] <= maxAlike {
+			p.row("line "+strconv.Itoa(r.Line), truncateCell(r.Address), string(r.Status), r.Message)
+		}
+	}
+	for _, message := range slices.Sorted(maps.Keys(alike)) {
+		if hidden := alike[message] - maxAlike; hidden > 0 {
+			p.line("And %s, which --json lists: %s", plain.Plural(int64(hidden), "more row"), message)
+		}
 	}
 	for _, line := range append(report.Notes, report.Summary()) {
 		p.line("%s", line)

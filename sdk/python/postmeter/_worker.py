@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from . import types
 from ._blocking import result_of
@@ -164,6 +164,8 @@ def _reply_to_send(claim: types.Claim, answer: Reply | None) -> Reply | None:
     """Completes a handler's answer. It returns None for one that only hands the thread over."""
     if answer is None:
         return None
+    if not isinstance(cast("object", answer), dict):
+        raise TypeError(f'a handler returns None or a reply such as {{"text": "..."}}, not a {type(answer).__name__}')
     hands_over = answer.get("hand_over") is not None
     if hands_over and not (answer.get("text") or answer.get("html") or answer.get("attachments")):
         return None

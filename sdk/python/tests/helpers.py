@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
-from typing import TypeVar, Unpack
+from typing import TypeVar, Unpack, cast
 
 import postmeter
 from postmeter import APIError, NoAnswerError, SignatureError, types
@@ -116,6 +116,8 @@ def check_worker() -> None:
                 assert extended.wait(60)
             case "news", _:
                 return {"text": "Read by hand.", "headers": {"auto-submitted": "no"}}
+            case "silent", 1:
+                return cast("postmeter.Reply", "only text")
             case "silent", _:
                 return None
             case "last", _:

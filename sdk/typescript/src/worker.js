@@ -81,6 +81,9 @@ async function keepExtending({ client, email, claim, leaseSeconds, onError }, si
  */
 async function finish(job, reply, passedOver = false) {
   const { client, email, claim } = job;
+  if (reply !== undefined && typeof reply !== "object") {
+    throw new TypeError(`a handler returns nothing or a reply such as { text: "..." }, not a ${typeof reply}`);
+  }
   const handOver = reply?.hand_over;
   // Only a person can take over a message that keeps waiting. Otherwise the worker would get it again.
   const keep_waiting = Boolean(handOver && reply?.keep_waiting);

@@ -99,7 +99,7 @@ async function checkWorker() {
     if (subject === "lost" && attempt === 1) await client.releaseClaim(DESK, id);
     if (subject === "slow") await once(seen, "extended");
     if (subject === "news") return { text: "Read by hand.", headers: { "auto-submitted": "no" } };
-    if (subject === "silent") return;
+    if (subject === "silent") return attempt === 1 ? /** @type {any} */ ("only text") : undefined;
     if (subject === "last") stop.abort();
     return { text: `attempt ${attempt}` };
   };

@@ -117,6 +117,12 @@ func (r ImportRow) clean() (ImportRow, error) {
 	return ImportRow{mailbox.Address, name, metadata}, cmp.Or(addressErr, nameErr, metadataErr)
 }
 
+// Check returns what is wrong with the row itself.
+func (r ImportRow) Check() error {
+	_, err := r.clean()
+	return err
+}
+
 func (r ImportRow) person() Person {
 	return Person{r.Address, *cmp.Or(r.DisplayName, new("")), r.Metadata}
 }

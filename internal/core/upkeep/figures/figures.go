@@ -120,7 +120,7 @@ func (w Window) resolve(now time.Time) (Span, tally.Window, error) {
 	case !start.Before(end):
 		return Span{}, tally.Window{}, fault.Invalid("query.start", "it must be before end, which is %s", end.Format(time.RFC3339))
 	case end.Sub(start) > maxDays*day:
-		return Span{}, tally.Window{}, fault.Invalid("query.start", "a window may be %d days long", maxDays)
+		return Span{}, tally.Window{}, fault.Invalid("query.start", "a window is at most %d days long", maxDays)
 	}
 	named := tally.Window{Start: start, End: end}.Readable(now)
 	read := named
