@@ -176,6 +176,7 @@ func TestALiveDatabaseIsNeverCapturedIn(t *testing.T) {
 	each(t, rig.Options{Servers: 1}, func(t *testing.T, g *Gateway) {
 		agent, server := g.NewAgent(nil), g.Servers[0]
 		agent.Get("/v1/account").Is("captures_mail", nil)
+		wantContains(t, shellOf(agent.Client).start("captured").exits(0).stderr.String(), "captures nothing")
 		wantLacks(t, newConsoleUser(g).get("/v1/approve?t=x").body, "captured")
 		agent.Send(inAnHour(g)).Want(202).Is("captured", nil)
 		if !g.Postgres {

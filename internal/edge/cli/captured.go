@@ -27,6 +27,9 @@ func (c *listCaptured) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if overview, err := call.GetAccount().Do(ctx, s.api); err == nil && !overview.CapturesMail {
+		s.tell("This server captures nothing. One that is started with --relay capture:// does.")
+	}
 	list := call.ListCaptured(call.ListCapturedParams{To: c.To, AgentEmail: email, MessageID: c.Message})
 	heading := []string{"ID", "CAPTURED", "FROM", "TO", "SUBJECT"}
 	return showFirst(ctx, s, int(c.Limit), list, heading, func(m capture.CapturedCopy) []string {
