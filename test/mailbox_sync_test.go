@@ -167,6 +167,35 @@ func TestWhatThePersonDoesShowsHere(t *testing.T) {
 	})
 }
 
+func TestAReleasedReplyCancelsAFollowUpFromAnyFolderUnlessItIsHistory(t *testing.T) {
+	each(t, withMailboxes, func(t *testing.T, g *Gateway) {
+		host := g.NewMailHost()
+		person := host.Person()
+		person.Create("Bills")
+		person.Append("INBOX", friendly("Old", answering("Asked")), time.Now().Add(-10*day))
+		agent := connectMailbox(g.NewAccount(nil), host.Login())
+		person.Append("INBOX", friendly("Asked"), time.Now())
+		asked := awaitHere(agent, "Asked", J{"folder": "inbox"})
+		followUp := reply(agent, asked, J{"send_at": g.Now().Add(time.Hour), "cancel_on_reply": true}).Want(202).Str("message_id")
+		agent.Protect(J{"policy": "allowlist", "action": "review"}, nil, nil)
+		release := func(subject string) {
+			var held string
+			rig.Eventually(t, subject+" is held", func() bool {
+				held = agent.Get("/v1/reviews").Want(200).Str("items.0.id")
+				return held != ""
+			})
+			agent.Message(followUp).Is("state", "scheduled")
+			approve(agent, held, nil).Want(200)
+			agent.Message(held).Is("subject", subject).Is("conversation_id", agent.Message(followUp).Str("conversation_id"))
+		}
+		agent.Patch(mailboxPath(agent), J{"since": "2020-01-01"}).Want(200)
+		release("Old")
+		person.Append("Bills", friendly("Filtered", answering("Asked")), time.Now())
+		release("Filtered")
+		agent.Message(followUp).Is("state", "cancelled").Has("delivery_detail", "a reply arrived")
+	})
+}
+
 func TestAMailboxThatReadsOnlyINBOXCanBeWidened(t *testing.T) {
 	each(t, withMailboxes, func(t *testing.T, g *Gateway) {
 		host := g.NewMailHost()

@@ -2,6 +2,7 @@ package test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -60,10 +61,11 @@ func backUp(t *testing.T, g *Gateway) (putBack func()) {
 type unfinished struct {
 	agent, hasty                    rig.Agent
 	queued, overdue, later, ofHasty string
+	followUpAt                      time.Time
 }
 
 // leaveUnfinished has the relay and Stripe refuse. It leaves three sends of one unit that are due within
-// eight days, one that is not, a notice, and three settled units, of which one or more are in a report.
+// eight days, one that is not, a notice, a follow-up, and three settled units, of which one or more are in a report.
 func leaveUnfinished(g *Gateway) (u unfinished) {
 	onlyWhenFlushed(g)
 	g.Relay.OnRcpt(func(string) string { return "451 4.3.0 later" })
@@ -79,8 +81,27 @@ func leaveUnfinished(g *Gateway) (u unfinished) {
 	u.hasty = u.agent.Account.NewAgent()
 	u.hasty.HoldEverything(J{"on_expiry": "approve", "suppress_notifications": false})
 	u.ofHasty = u.hasty.Queue(rig.Note("held@outside.test"))
+	u.followUpAt = g.Now().Add(time.Hour)
+	u.setFollowUp().Want(201)
 	settle(u.agent, 2)
 	return u
+}
+
+func (u unfinished) setFollowUp() Response {
+	return u.agent.Put(u.agent.Path+"/contacts/lead@outside.test", J{"next_action_at": u.followUpAt})
+}
+
+// wantFollowUps counts the lead's events once a later follow-up, for somebody else, has come due.
+func (u unfinished) wantFollowUps(want int) {
+	t, other := u.agent.G.T, strings.ToLower(rand.Text())+"@outside.test"
+	t.Helper()
+	u.agent.Put(u.agent.Path+"/contacts/"+other, J{"next_action_at": u.agent.G.Now()}).Want(201)
+	var due string
+	rig.Eventually(t, "the other follow-up comes due", func() bool {
+		due = fmt.Sprint(u.agent.Get("/v1/events?type=contact.due").Want(200).At("items.*.data.address"))
+		return strings.Contains(due, other)
+	})
+	wantEqual(t, "the lead's follow-ups", strings.Count(due, "lead@"), want)
 }
 
 func mend(g *Gateway) {
@@ -135,7 +156,7 @@ func restoreAfterAllHasLeft(t *testing.T, g *Gateway) unfinished {
 	wantContains(t, string(report), "the next start withholds")
 	g.StartAll()
 	wantContains(t, g.Log(), "restored from a backup", "resume-sending")
-	wantContains(t, operate(t, 1, g.Servers[0].Env, doctor...), "FAIL  restore", "3 message(s), 1 notice(s) to owners, 3 unit(s) for Stripe")
+	wantContains(t, operate(t, 1, g.Servers[0].Env, doctor...), "FAIL  restore", "3 message(s), 1 notice(s) to owners, 1 follow-up(s) with contacts, 3 unit(s) for Stripe")
 	wantContains(t, fmt.Sprint(g.Admin.Get("/admin/v1/attention").At("items.*.kind")), "restore")
 
 	fresh := u.agent.Queue(inAnHour(g, "new@outside.test"))
@@ -151,6 +172,8 @@ func restoreAfterAllHasLeft(t *testing.T, g *Gateway) unfinished {
 	}
 	u.agent.Message(u.later).Is("state", "scheduled")
 	u.hasty.Message(u.ofHasty).Is("state", "in review")
+	u.setFollowUp().Want(200)
+	u.wantFollowUps(0)
 	return u
 }
 
@@ -161,6 +184,7 @@ func TestResumingAfterARestoreSendsTheMailAndBillsNothingTwice(t *testing.T) {
 		wantContains(t, sh.ok("admin", "resume-sending"), "Resumed: 3 message(s)", "--status unknown")
 		u.awaitSent()
 		wantCopies(t, g, 2)
+		u.wantFollowUps(1)
 		settle(u.agent, 1)
 		wantEqual(t, "unknown units", flushStripe(g), 6)
 		wantEqual(t, "units at Stripe", g.Stripe.Units("cus_one"), 8)
@@ -181,7 +205,9 @@ func TestCancellingAfterARestoreRepeatsNothing(t *testing.T) {
 		u.agent.Message(u.overdue).Is("state", "cancelled")
 		u.hasty.Message(u.ofHasty).Is("state", "rejected")
 		u.hasty.Message(fresh).Is("state", "in review")
-		g.Admin.Post(resumeSending, nil).Want(200).Is("messages", 0).Is("notices", 0).Is("stripe_units", 0)
+		g.Admin.Post(resumeSending, nil).Want(200).Is("messages", 0).Is("notices", 0).Is("follow_ups", 0).Is("stripe_units", 0)
+		u.setFollowUp().Want(200)
+		u.wantFollowUps(0)
 		wantEqual(t, "unknown units", flushStripe(g), 0)
 		wantEqual(t, "units at Stripe", g.Stripe.Units("cus_one"), 7)
 		g.Advance(20 * day)

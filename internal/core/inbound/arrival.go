@@ -189,9 +189,7 @@ func (c *Copy) Store(tx *ledger.Tx, contentID string) *message.Message {
 	}
 	*c.storedAs = m.ID
 	joined.Join(tx)
-	if c.imported == nil || c.imported.HistoryAt.IsZero() {
-		c.cancelFollowUps(tx, m)
-	}
+	c.cancelFollowUps(tx, m)
 	return m
 }
 
@@ -248,8 +246,6 @@ func Release(ctx context.Context, tx *ledger.Tx, m *message.Message, facts messa
 		} else if !m.Addressing.Unannounced && !m.Answered {
 			announce(tx, m, facts, handling.Handler == message.ByPerson)
 		}
-		if !m.Addressing.Unannounced {
-			cancelFollowUps(tx, m)
-		}
+		cancelFollowUps(tx, m)
 	})
 }

@@ -14,7 +14,7 @@ import (
 type FollowUps func(tx *db.Tx, agentID string, conversationIDs, parties []string) (cancel, count func(*ledger.Tx, *message.Message))
 
 // load returns what to call once a message of these conversations is stored. That acts on their follow-ups
-// if the message has reached the inbox and was written by somebody else, by hand. A mailbox's owner is somebody else.
+// if the message is new, neither held nor junk, and was written by somebody else, by hand. A mailbox's owner is somebody else.
 func (f FollowUps) load(tx *db.Tx, agentID string, m *message.Message, conversationIDs ...string) func(*ledger.Tx, *message.Message) {
 	parties := []string{m.HeaderFrom}
 	if m.Box == message.Outbound {
@@ -22,7 +22,7 @@ func (f FollowUps) load(tx *db.Tx, agentID string, m *message.Message, conversat
 	}
 	cancel, count := f(tx, agentID, conversationIDs, parties)
 	return func(tx *ledger.Tx, reply *message.Message) {
-		if reply.Box == message.Hidden || reply.Addressing.Diverted || !isFromAnotherPerson(reply) {
+		if reply.Box == message.Hidden || reply.Addressing.Diverted || reply.Addressing.IsHistory || !isFromAnotherPerson(reply) {
 			return
 		}
 		cancel(tx, reply)

@@ -167,7 +167,7 @@ func (c *Copy) place(tx *ledger.Tx, m *message.Message) conversation.Thread {
 	if isHistory && from.HistoryAt.Before(tx.Now) {
 		m.CreatedAt = from.HistoryAt
 	}
-	m.Addressing.Unannounced = isHistory || from.Role != imap.Inbox
+	m.Addressing.IsHistory, m.Addressing.Unannounced = isHistory, isHistory || from.Role != imap.Inbox
 	if m.Box != message.Outbound {
 		m.Box = m.ArrivalBox()
 	}

@@ -35,6 +35,7 @@ CREATE TABLE outreach (
     next_action_at    BIGINT,
     due_at            BIGINT, -- next_action_at, until that has come due
     came_due_at       BIGINT, -- the last next_action_at that did
+    withheld_at       BIGINT, -- takes the place of due_at while a restore withholds the follow-up
     import_id         {{.Key}} NOT NULL, -- of the import that made it, until anything else touches it
     first_outbound_at BIGINT,
     last_outbound_at  BIGINT,
@@ -50,3 +51,4 @@ CREATE INDEX outreach_by_age ON outreach (agent_id, created_at, address);
 CREATE INDEX outreach_by_contact ON outreach (account_id, address);
 CREATE INDEX outreach_by_import ON outreach (import_id) WHERE import_id <> '';
 CREATE INDEX outreach_due ON outreach (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX outreach_withheld ON outreach (withheld_at) WHERE withheld_at IS NOT NULL;

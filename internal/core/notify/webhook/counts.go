@@ -23,6 +23,15 @@ const (
 
 const maxEndpointsShown = 50
 
+// outcome is what decides how a stored delivery is counted.
+type outcome struct {
+	Status         string
+	LastStatusCode int
+	CreatedAt      time.Time
+}
+
+const outcomeColumns = `status, last_status_code, created_at`
+
 // endOf returns the fact of a delivery with a status and the code of its last answer, or none while it is pending.
 func endOf(status string, code int) tally.Facts {
 	switch {

@@ -165,8 +165,7 @@ func (s *Service) RetryTest(ctx context.Context, owner access.Owner, webhookID, 
 		if !w.Enabled {
 			return errDisabled()
 		}
-		var before Delivery
-		err := db.Into(ctx, tx.Tx, []any{&before.Status, &before.LastStatusCode, &before.CreatedAt}, `SELECT status, last_status_code, created_at
+		before, err := db.One(ctx, tx.Tx, db.Fields[outcome], `SELECT `+outcomeColumns+`
 			FROM webhook_deliveries WHERE id = $1 AND webhook_id = $2 AND event_number = 0`, deliveryID, w.ID)
 		if err != nil {
 			return fault.OrNotFound(err, "test call")
@@ -177,11 +176,6 @@ func (s *Service) RetryTest(ctx context.Context, owner access.Owner, webhookID, 
 		return nil
 	})
 	return err
-}
-
-// Prune deletes a batch of deliveries that have outlived their retention.
-func (s *Service) Prune(ctx context.Context) (more bool, err error) {
-	return s.DB.Prune(ctx, "webhook_deliveries", "id", `created_at < (SELECT now FROM clock) - $1 ORDER BY created_at`, event.Retention)
 }
 
 // deliveriesTopic is signalled when a webhook has something to deliver.

@@ -166,7 +166,9 @@ func (s *Service) SetOutreach(ctx context.Context, caller access.Caller, email, 
 		if request.NextActionAt.Set {
 			o.NextActionAt = request.NextActionAt.At
 		}
-		tx.Exec(`UPDATE outreach SET stage = $2, metadata = $3, next_action_at = $4, due_at = NULLIF($4, came_due_at),
+		// A time that has come due, or is withheld, stays so if it is set again.
+		tx.Exec(`UPDATE outreach SET stage = $2, metadata = $3, next_action_at = $4,
+			due_at = NULLIF(NULLIF($4, came_due_at), withheld_at), withheld_at = CASE WHEN withheld_at = $4 THEN withheld_at END,
 			import_id = '', etag = $5, updated_at = $6 WHERE id = $1`,
 			recordID(a.ID, mailbox.Address), o.Stage, o.Metadata.String(), o.NextActionAt, newETag(), tx.Now)
 		o, err = findOutreach(ctx, tx.Tx, a, mailbox.Address)

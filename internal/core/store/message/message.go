@@ -88,6 +88,8 @@ type Addressing struct {
 	Automated parse.Automation `json:"automated,omitempty"`
 	// Unannounced is set on what is no news: a mailbox's history, and its mail outside INBOX.
 	Unannounced bool `json:"unannounced,omitempty"`
+	// IsHistory is set on what a mailbox had before it was connected.
+	IsHistory bool `json:"is_history,omitempty"`
 	// Diverted is set on mail that went straight to junk, until it first enters the inbox.
 	Diverted bool `json:"diverted,omitempty"`
 	// Note is what a person said in giving incoming mail back to the agent.

@@ -10,6 +10,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
 	"github.com/postmeter/postmeter/internal/core/review"
@@ -31,6 +32,7 @@ func (s *Service) Resume(ctx context.Context, op access.Operator, request Resume
 		stripe.ResumeWithheld(tx, request.Bill)
 		hold.ResumeWithheld(tx)
 		outbox.ResumeWithheld(tx, now)
+		contact.ResumeWithheld(tx)
 	}, func(ctx context.Context) (bool, error) { return queue.ReadyWithheld(ctx, s.DB) })
 }
 
@@ -39,6 +41,7 @@ func (s *Service) Cancel(ctx context.Context, op access.Operator) (Withheld, err
 	return s.decide(ctx, op, change.SendingCancelled, func(tx *db.Tx, _ time.Time) {
 		stripe.DismissWithheld(tx)
 		hold.DropWithheldNotices(tx)
+		contact.PassWithheld(tx)
 	}, s.Deliveries.CancelWithheld, func(ctx context.Context) (bool, error) { return s.cancelUnqueued(ctx, op) })
 }
 

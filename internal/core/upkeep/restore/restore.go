@@ -1,8 +1,8 @@
 // Package restore keeps a restored database from doing again what its servers did after the backup.
 //
 // The first start on it withholds, in one transaction and before it serves, whatever would leave by
-// itself: queued and overdue sends, approvals on expiry, notices and reports to Stripe. They wait,
-// without expiring, until the operator resumes or cancels them. New mail is not held up.
+// itself: queued and overdue sends, approvals on expiry, notices, follow-ups and reports to Stripe.
+// They wait, without expiring, until the operator resumes or cancels them. New mail is not held up.
 //
 // Webhook calls go on. They are promised at least once, and a repeat carries its event's id.
 package restore
@@ -15,6 +15,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/billing/stripe"
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/mailbox"
+	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/delivery"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
@@ -45,6 +46,7 @@ func Notice(ctx context.Context, database *db.DB) error {
 		mailbox.NoteRestore(tx)
 		folder.NoteRestore(tx, now)
 		outbox.WithholdOverdue(tx, now)
+		contact.WithholdOverdue(tx, now)
 		if err := review.Withhold(ctx, tx); err != nil {
 			return err
 		}
@@ -56,6 +58,7 @@ func Notice(ctx context.Context, database *db.DB) error {
 type Withheld struct {
 	Messages    int64 `json:"messages" doc:"Sends that were queued or overdue, or are held and would be approved on expiry."`
 	Notices     int64 `json:"notices" doc:"Holds of which owners had yet to be told."`
+	FollowUps   int64 `json:"follow_ups" doc:"Contacts whose next_action_at had come, and for whom contact.due may have fired."`
 	StripeUnits int64 `json:"stripe_units" doc:"Settled units that Stripe may or may not have."`
 }
 
@@ -65,6 +68,9 @@ func Count(ctx context.Context, q db.Querier) (w Withheld, err error) {
 		return w, err
 	}
 	if w.Notices, err = review.WithheldNotices(ctx, q); err != nil {
+		return w, err
+	}
+	if w.FollowUps, err = contact.CountWithheld(ctx, q); err != nil {
 		return w, err
 	}
 	w.StripeUnits, err = stripe.WithheldUnits(ctx, q)
@@ -84,6 +90,7 @@ func (w Withheld) String() string {
 	}
 	add(w.Messages, "message(s)")
 	add(w.Notices, "notice(s) to owners")
+	add(w.FollowUps, "follow-up(s) with contacts")
 	add(w.StripeUnits, "unit(s) for Stripe")
 	return strings.Join(parts, ", ")
 }
