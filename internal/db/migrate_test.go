@@ -13,6 +13,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // for a session that is not the program's
 
 	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/db/migrations"
 	"github.com/postmeter/postmeter/test/dbtest"
 	"github.com/postmeter/postmeter/test/process"
 )
@@ -50,10 +51,20 @@ func outsider(t *testing.T, cfg db.Config) *sql.DB {
 	return handle
 }
 
+// migrate gives an empty database its schema. SQLite's current one is copied, since the race detector makes its migrations slow.
+func migrate(t *testing.T, cfg db.Config) {
+	t.Helper()
+	if cfg.URL == "" && len(cfg.Schema) == len(migrations.All()) {
+		dbtest.MigratedSQLite(t, cfg.Dir)
+		return
+	}
+	dbtest.Check(t, upgrade(t, cfg))
+}
+
 // install migrates a database, and then has an outsider run a script on it.
 func install(t *testing.T, cfg db.Config, script string) {
 	t.Helper()
-	dbtest.Check(t, upgrade(t, cfg))
+	migrate(t, cfg)
 	_, err := outsider(t, cfg).Exec(script)
 	dbtest.Check(t, err)
 }
@@ -149,6 +160,7 @@ func TestABackfillResumesWhereItStopped(t *testing.T) {
 
 func TestAnInterruptedIndexIsBuiltAgain(t *testing.T) {
 	dbtest.EachEmpty(t, func(t *testing.T, cfg db.Config) {
+		migrate(t, cfg)
 		build := db.BuildIndex("things_by_n", `things (n)`)
 		interrupted := build
 		interrupted.Statements = append(slices.Clone(build.Statements), `SELECT * FROM nowhere`)
@@ -166,7 +178,7 @@ func TestAnInterruptedIndexIsBuiltAgain(t *testing.T) {
 
 func TestAnUpgradeWaitsForALockAndSaysSo(t *testing.T) {
 	dbtest.EachEmpty(t, func(t *testing.T, cfg db.Config) {
-		dbtest.Check(t, upgrade(t, cfg))
+		migrate(t, cfg)
 		holder, err := outsider(t, cfg).Begin()
 		dbtest.Check(t, err)
 		defer func() { _ = holder.Rollback() }()

@@ -33,7 +33,9 @@ const anInstallation = `INSERT INTO installation (first_account_id, secret, crea
 func TestASQLiteBackupIsToldFromAMovedFolder(t *testing.T) {
 	t.Parallel()
 	live := dbtest.OnSQLite(t)
-	install(t, live, anInstallation)
+	dbtest.Check(t, upgrade(t, live))
+	_, err := outsider(t, live).Exec(anInstallation)
+	dbtest.Check(t, err)
 	wantRestored(t, "a new database", live, false)
 
 	moved := dbtest.OnSQLite(t)
@@ -46,7 +48,7 @@ func TestASQLiteBackupIsToldFromAMovedFolder(t *testing.T) {
 
 	// Earlier releases wrote their backups with this statement alone.
 	earlier := dbtest.OnSQLite(t)
-	_, err := outsider(t, live).ExecContext(t.Context(), `VACUUM INTO $1`, filepath.Join(earlier.Dir, "postmeter.db"))
+	_, err = outsider(t, live).ExecContext(t.Context(), `VACUUM INTO $1`, filepath.Join(earlier.Dir, "postmeter.db"))
 	dbtest.Check(t, err)
 	dbtest.Check(t, upgrade(t, earlier)) // a start that gets no further
 	wantRestored(t, "an earlier release's backup", earlier, true)

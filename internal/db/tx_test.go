@@ -20,6 +20,7 @@ const createThings = `CREATE TABLE things (id {{.Key}} PRIMARY KEY, name TEXT, n
 // eachWithThings runs a test on both databases, with one more table than the program has.
 func eachWithThings(t *testing.T, test func(*testing.T, *db.DB)) {
 	dbtest.EachEmpty(t, func(t *testing.T, cfg db.Config) {
+		migrate(t, cfg)
 		test(t, dbtest.Open(t, extended(cfg, db.Script{SQL: createThings})))
 	})
 }
