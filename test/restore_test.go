@@ -174,6 +174,7 @@ func restoreAfterAllHasLeft(t *testing.T, g *Gateway) unfinished {
 	u.hasty.Message(u.ofHasty).Is("state", "in review")
 	u.setFollowUp().Want(200)
 	u.wantFollowUps(0)
+	wantContains(t, string(u.agent.Account.Get("/v1/account/attention").Body), "1 follow-up(s) with contacts wait for the operator")
 	return u
 }
 

@@ -136,7 +136,8 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 	c.Figures = &figures.Service{DB: database, Scans: scans}
 	c.Audits = &audit.Service{DB: database, Ledger: books}
 	c.Reviews = &review.Service{DB: database, Contents: s.contents, Ledger: books, Sends: c.Sends, Deliveries: c.Deliveries, Sealer: &s.sealer, Log: log, PublicURL: cfg.PublicURL}
-	c.Restores = &restore.Service{DB: database, Ledger: books, Deliveries: c.Deliveries}
+	c.Contacts = &contact.Service{DB: database, Ledger: books, Scans: scans}
+	c.Restores = &restore.Service{DB: database, Ledger: books, Deliveries: c.Deliveries, Contacts: c.Contacts}
 	c.Confirmer = &account.Confirmer{Service: c.Accounts, Write: c.Reviews.WriteToOwner, Log: log, Sealer: &s.sealer, PublicURL: cfg.PublicURL}
 	c.Members = &member.Service{DB: database, Ledger: books, Sessions: c.Sessions, Mail: c.Confirmer, Unassign: handover.Unassign}
 	c.Handovers = &handover.Service{DB: database, Ledger: books, Threads: c.Threads, ResumeFollowUps: outbox.ResumeFollowUps}
@@ -148,7 +149,6 @@ func (s *server) wire(draining <-chan struct{}) *core.Services {
 		DB: database, Ledger: books, Keys: c.Keys, Scans: scans, Contents: s.contents, Messages: c.Messages, Inbound: c.Inbound, Drafts: c.Drafts,
 	}
 	c.Stripe = &stripe.Service{DB: database, Ledger: books, Log: log, Client: cfg.stripeClient(), Interval: cfg.StripeInterval}
-	c.Contacts = &contact.Service{DB: database, Ledger: books, Scans: scans}
 	c.Templates = &template.Service{DB: database, Ledger: books}
 	c.Events, c.Feeds = &event.Service{DB: database, Scans: scans}, &feed.Service{DB: database, Keys: c.Keys}
 	c.Webhooks = &webhook.Service{DB: database, Ledger: books, Vault: s.vault, Log: log, Guard: guard.Guard{

@@ -51,4 +51,4 @@ CREATE INDEX outreach_by_age ON outreach (agent_id, created_at, address);
 CREATE INDEX outreach_by_contact ON outreach (account_id, address);
 CREATE INDEX outreach_by_import ON outreach (import_id) WHERE import_id <> '';
 CREATE INDEX outreach_due ON outreach (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX outreach_withheld ON outreach (withheld_at) WHERE withheld_at IS NOT NULL;
+CREATE INDEX outreach_withheld ON outreach (account_id, withheld_at) WHERE withheld_at IS NOT NULL;

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postmeter/postmeter/internal/base/background"
 	"github.com/postmeter/postmeter/internal/base/each"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/inbound"
@@ -113,6 +114,32 @@ func TestEachTimeComesDueOnceIfItCanBeActedOn(t *testing.T) {
 			dbtest.Check(t, err)
 			wantEvents("after a restore", 2)
 		}
+	})
+}
+
+func TestARestoreWithholdsOnlyWhatWouldHaveFired(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		ctx := t.Context()
+		now, err := db.Now(ctx, w.DB)
+		dbtest.Check(t, err)
+		withhold := func() []string {
+			dbtest.Write(t, w.DB, func(tx *db.Tx) { contact.WithholdOverdue(tx, now) })
+			return dbtest.Strings(t, w.DB, `SELECT address FROM outreach WHERE withheld_at IS NOT NULL ORDER BY address`)
+		}
+		for name, at := range map[string]time.Time{"ann": now, "moved": now, "gone": now, "later": now.Add(time.Hour)} {
+			dbtest.Check(t, set(t, w, name, &at))
+		}
+		_, err = w.Suppressions.Create(ctx, w.Owner, coretest.Agent, suppression.CreateSuppressionRequest{Address: "gone@example.test"})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "withheld", withhold(), []string{"ann@example.test", "moved@example.test"})
+		dbtest.Check(t, set(t, w, "moved", new(now.Add(time.Hour))))
+		dbtest.Want(t, "withheld after a new time", withhold(), []string{"ann@example.test"})
+
+		_, err = background.Each(w.Contacts.ResumeWithheld)(ctx)
+		dbtest.Check(t, err)
+		_, err = w.Trash.TrashAgent(ctx, w.Owner, coretest.Agent)
+		dbtest.Check(t, err)
+		dbtest.Want(t, "withheld in the trash", withhold(), []string{})
 	})
 }
 

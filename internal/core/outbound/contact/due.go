@@ -28,6 +28,9 @@ type DueData struct {
 
 const markDue = `UPDATE outreach SET came_due_at = due_at, due_at = NULL WHERE `
 
+// isActionable is the condition that a record's agent is live, and may write to its address.
+var isActionable = db.ExistsByIndex(`agents WHERE agents.id = outreach.agent_id AND deleted_at IS NULL`) + ` AND NOT ` + db.ExistsByIndex(itsSuppression)
+
 // AnnounceDue emits contact.due for a batch of records whose time has come, each in the transaction that marks it.
 // It needs no lease: servers that pick the same record meet under its account's lock, and the second finds it marked.
 func (s *Service) AnnounceDue(ctx context.Context) (more bool, err error) {
@@ -51,19 +54,16 @@ func (s *Service) AnnounceDue(ctx context.Context) (more bool, err error) {
 // announce marks those of the records that are still due. Nobody is told of one that cannot be acted on.
 func announce(ctx context.Context, tx *ledger.Tx, accountID string, ids []string) error {
 	stillDue := `id = ANY($1) AND ` + db.UnindexedInt("due_at") + ` <= $2`
-	agentIsLive := db.ExistsByIndex(`agents WHERE agents.id = outreach.agent_id AND deleted_at IS NULL`)
 	due, err := db.All(ctx, tx.Tx, scanOutreach,
-		`SELECT `+outreachColumns+` FROM outreach WHERE `+stillDue+` AND `+agentIsLive+` ORDER BY next_action_at, address`, ids, tx.Now)
+		`SELECT `+outreachColumns+` FROM outreach WHERE `+stillDue+` AND `+isActionable+` ORDER BY next_action_at, address`, ids, tx.Now)
 	if err != nil {
 		return err
 	}
 	tx.Exec(markDue+stillDue, ids, tx.Now)
 	for _, o := range due {
-		if !o.Suppressed {
-			tx.Emit(event.ContactDue, event.Subject{AccountID: accountID, AgentEmail: o.AgentEmail, ConversationID: o.LastConversationID}, DueData{
-				o.AgentEmail, o.Address, o.Contact, o.Stage, *o.NextActionAt, o.Replied, o.OutboundCount, o.LastOutboundAt, o.LastConversationID,
-			})
-		}
+		tx.Emit(event.ContactDue, event.Subject{AccountID: accountID, AgentEmail: o.AgentEmail, ConversationID: o.LastConversationID}, DueData{
+			o.AgentEmail, o.Address, o.Contact, o.Stage, *o.NextActionAt, o.Replied, o.OutboundCount, o.LastOutboundAt, o.LastConversationID,
+		})
 	}
 	return nil
 }

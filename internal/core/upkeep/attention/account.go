@@ -49,7 +49,7 @@ func (s *Service) OfAccount(ctx context.Context, owner access.Owner) (Concerns, 
 		return Concerns{}, err
 	}
 	i := inspection{s, ctx, owner, overview}
-	return gather(i.suspension, i.approval, i.limits, i.budgets, i.queue, i.withheldSends, i.holds, i.lateNotice,
+	return gather(i.suspension, i.approval, i.limits, i.budgets, i.queue, i.withheldSends, i.withheldFollowUps, i.holds, i.lateNotice,
 		i.undelivered, i.setAside, i.handovers, i.mailboxes, i.domains,
 		func() ([]Concern, error) { return s.rspamd(false) },
 		func() ([]Concern, error) { return s.webhooks(ctx, owner.AccountID) })

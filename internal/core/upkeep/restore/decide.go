@@ -10,7 +10,6 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger"
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/change"
-	"github.com/postmeter/postmeter/internal/core/outbound/contact"
 	"github.com/postmeter/postmeter/internal/core/outbound/outbox"
 	"github.com/postmeter/postmeter/internal/core/outbound/queue"
 	"github.com/postmeter/postmeter/internal/core/review"
@@ -32,8 +31,7 @@ func (s *Service) Resume(ctx context.Context, op access.Operator, request Resume
 		stripe.ResumeWithheld(tx, request.Bill)
 		hold.ResumeWithheld(tx)
 		outbox.ResumeWithheld(tx, now)
-		contact.ResumeWithheld(tx)
-	}, func(ctx context.Context) (bool, error) { return queue.ReadyWithheld(ctx, s.DB) })
+	}, s.Contacts.ResumeWithheld, func(ctx context.Context) (bool, error) { return queue.ReadyWithheld(ctx, s.DB) })
 }
 
 // Cancel gives up everything that is withheld, and returns how much that was.
@@ -41,8 +39,7 @@ func (s *Service) Cancel(ctx context.Context, op access.Operator) (Withheld, err
 	return s.decide(ctx, op, change.SendingCancelled, func(tx *db.Tx, _ time.Time) {
 		stripe.DismissWithheld(tx)
 		hold.DropWithheldNotices(tx)
-		contact.PassWithheld(tx)
-	}, s.Deliveries.CancelWithheld, func(ctx context.Context) (bool, error) { return s.cancelUnqueued(ctx, op) })
+	}, s.Deliveries.CancelWithheld, s.Contacts.PassWithheld, func(ctx context.Context) (bool, error) { return s.cancelUnqueued(ctx, op) })
 }
 
 // decide makes one transaction, and then works in batches. If it is cut short, the remainder stays withheld for another call.

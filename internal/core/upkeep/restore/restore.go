@@ -32,6 +32,7 @@ type Service struct {
 	DB         *db.DB
 	Ledger     *ledger.Ledger
 	Deliveries *delivery.Service
+	Contacts   *contact.Service
 }
 
 // Notice withholds what was waiting if the database has been restored. A server calls it before it serves.
@@ -70,7 +71,7 @@ func Count(ctx context.Context, q db.Querier) (w Withheld, err error) {
 	if w.Notices, err = review.WithheldNotices(ctx, q); err != nil {
 		return w, err
 	}
-	if w.FollowUps, err = contact.CountWithheld(ctx, q); err != nil {
+	if w.FollowUps, err = db.One(ctx, q, db.Column[int64], `SELECT COUNT(*) FROM (`+contact.SelectWithheld+`) AS found`); err != nil {
 		return w, err
 	}
 	w.StripeUnits, err = stripe.WithheldUnits(ctx, q)
