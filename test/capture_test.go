@@ -79,7 +79,9 @@ func checkCapturedSends(t *testing.T, g *Gateway) {
 	wantEqual(t, "the saved copy", sh.ok("captured", "show", forAnn.Str("id"), "--raw"), raw)
 	console, page := signInToConsole(g, account.Key), "/captured/"+forAnn.Str("id")
 	console.get("/captured").want(200, page, "hidden@outside.test")
-	console.get(page).want(200, "Some text.")
+	message := "/inbox/" + agent.Email + "/messages/" + forAnn.Str("message_id")
+	console.get(page).want(200, "Some text.", message)
+	console.get(message).want(200, "Some text.")
 	wantEqual(t, "the source", console.get(page+"/raw").body, raw)
 
 	agent.Delete(agent.MessagePath(submitted.Str("message_id"))).Want(200)

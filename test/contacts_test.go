@@ -82,7 +82,7 @@ func useContacts(agent rig.Agent) {
 	own.Put(dee, J{"replied": true}).Refused(422, "invalid_request")
 	for filter, want := range map[string]int{
 		"stage=warm": 1, "replied=false": 3, "replied=true": 0, "suppressed=false": 2, "last_outbound_before=" + between: 3,
-		"next_action_before=" + next.Format(time.RFC3339): 1, "next_action_before=" + between: 0,
+		"next_action_before=" + next.Format(time.RFC3339): 1, "next_action_before=" + between: 0, "next_action_before=now": 0,
 	} {
 		own.Get(agent.Path + "/contacts?" + filter).Items(want)
 	}

@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"strings"
+	"unicode/utf8"
 )
 
 // Exists reports whether there is any row in from, which is a FROM clause with its WHERE.
@@ -42,4 +43,14 @@ func (a *Args) Like(column string, parts ...string) string {
 		escaped[i] = likeEscapes.Replace(part)
 	}
 	return column + " LIKE " + a.Add(strings.Join(escaped, "%")) + ` ESCAPE '\'`
+}
+
+// ContainsInAnyCase returns the condition that a column has some text in it. A database may know the cases
+// only of ASCII letters, so text with others is looked for both as it is given and in lower case.
+func (a *Args) ContainsInAnyCase(column, text string) string {
+	lowered := a.Like("lower("+column+")", "", strings.ToLower(text), "")
+	if utf8.RuneCountInString(text) == len(text) {
+		return lowered
+	}
+	return "(" + lowered + " OR " + a.Like(column, "", text, "") + ")"
 }

@@ -68,6 +68,17 @@ func TestALoaderReadsEachRowOnceAndManyInOneStatement(t *testing.T) {
 	})
 }
 
+func TestTextIsFoundAsItIsStoredAndInAnotherCase(t *testing.T) {
+	eachWithThings(t, func(t *testing.T, d *db.DB) {
+		dbtest.Exec(t, d, `INSERT INTO things (id, name) VALUES ('a', 'Émile Straße'), ('b', 'øst')`)
+		for text, want := range map[string][]string{"Émile": {"a"}, "STRAße": {"a"}, "MILE": {"a"}, "ØST": {"b"}, "_": {}} {
+			var args db.Args
+			query := `SELECT id FROM things WHERE ` + args.ContainsInAnyCase("name", text)
+			dbtest.Want(t, "things with "+text, dbtest.Strings(t, d, query, args...), want)
+		}
+	})
+}
+
 func TestALoaderSeesTheWritesQueuedBeforeIt(t *testing.T) {
 	eachWithThings(t, func(t *testing.T, d *db.DB) {
 		dbtest.Exec(t, d, threeThings)

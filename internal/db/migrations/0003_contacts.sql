@@ -2,6 +2,7 @@ CREATE TABLE contacts (
     account_id   {{.Key}} NOT NULL,
     address      {{.Key}} NOT NULL,
     display_name TEXT NOT NULL,
+    lower_name   TEXT NOT NULL, -- for searching, since a database may know only the cases of ASCII
     metadata     TEXT NOT NULL, -- JSON
     source       TEXT NOT NULL,
     import_id    {{.Key}} NOT NULL, -- of the import that made it, or ''

@@ -53,7 +53,7 @@ func drawTotals(p *sheet, span figures.Span, t figures.Totals) {
 	field("Reported delivered", "%s", withRate(s.Delivered, r.DeliveredRate))
 	field("Bounced", "%s: %d hard, %d soft, %d undetermined", withRate(s.Bounced(), r.BounceRate), s.BouncedHard, s.BouncedSoft, s.BouncedUndetermined)
 	field("Complaints", "%s", withRate(s.Complained, r.ComplaintRate))
-	field("Received", "%d; DMARC: %d passed, %d failed, %d unknown", s.Received, s.DMARCPass, s.DMARCFail, s.DMARCNone+s.DMARCError)
+	field("Received", "%d; DMARC: %d passed, %d failed, %d without a verdict", s.Received, s.DMARCPass, s.DMARCFail, s.DMARCNone+s.DMARCError)
 	field("Held for review", "%d: %d approved, %d rejected",
 		s.ReviewHeld, s.ReviewApproved+s.ReviewExpiredApproved, s.ReviewRejected+s.ReviewExpiredRejected)
 }

@@ -1974,7 +1974,7 @@ class ListOutreachContactsParams(TypedDict):
     """An RFC 3339 time, included. It also matches those never written to."""
     limit: NotRequired[int]
     next_action_before: NotRequired[str]
-    """An RFC 3339 time, included."""
+    """An RFC 3339 time, included, or now."""
     replied: NotRequired[bool]
     stage: NotRequired[str]
     suppressed: NotRequired[bool]

@@ -2257,7 +2257,7 @@ export interface ListOutreachContactsParams {
   /** An RFC 3339 time, included. It also matches those never written to. */
   last_outbound_before?: string;
   limit?: number;
-  /** An RFC 3339 time, included. */
+  /** An RFC 3339 time, included, or now. */
   next_action_before?: string;
   replied?: boolean;
   stage?: string;

@@ -195,8 +195,8 @@ func (s *Service) List(ctx context.Context, _ access.Operator, filter Filter, re
 		Active: isLive + ` AND a.suspended_at IS NULL`, Suspended: isLive + ` AND a.suspended_at IS NOT NULL`, Deleted: `a.trashed_at IS NOT NULL`,
 	}[filter.Status], isLive)
 	var args db.Args
-	if part := strings.ToLower(address.Clean(filter.Q)); part != "" {
-		condition += ` AND ` + args.Like(`lower(a.id || ' ' || a.email || ' ' || a.external_id)`, "", part, "")
+	if part := address.Clean(filter.Q); part != "" {
+		condition += ` AND ` + args.ContainsInAnyCase(`(a.id || ' ' || a.email || ' ' || a.external_id)`, part)
 	}
 	return page.Newest(ctx, s.DB, request, scanAccount, "a.created_at", "a.id", selectAccounts+` WHERE `+condition, args...)
 }

@@ -32,7 +32,9 @@ func (c *conditions) flag(condition string, value *bool) {
 }
 
 func (c *conditions) time(condition, name, value string) {
-	if value != "" {
+	if strings.EqualFold(strings.TrimSpace(value), "now") {
+		c.sql += " AND " + strings.ReplaceAll(condition, "?", `(SELECT now FROM clock)`)
+	} else if value != "" {
 		at, err := page.ParseTime(name, value)
 		c.err = cmp.Or(c.err, err)
 		c.add(condition, at.UnixMicro())

@@ -18,6 +18,7 @@ import (
 	"github.com/postmeter/postmeter/internal/core/ledger/access"
 	"github.com/postmeter/postmeter/internal/core/ledger/idempotency"
 	"github.com/postmeter/postmeter/internal/db"
+	"github.com/postmeter/postmeter/internal/mail/words"
 )
 
 // Service holds the operations on contacts and outreach.
@@ -72,17 +73,17 @@ func find(ctx context.Context, q db.Querier, accountID, key string) (Contact, er
 }
 
 var saveContact = db.Upsert("contacts", `ON CONFLICT (account_id, address) DO UPDATE SET display_name = excluded.display_name,
-	metadata = excluded.metadata, edited = TRUE, etag = excluded.etag, updated_at = excluded.updated_at`,
-	db.Text("account_id"), db.Text("address"), db.Text("display_name"), db.Text("metadata"), db.Text("source"), db.Text("import_id"),
-	db.Bool("edited"), db.Text("etag"), db.Int("created_at"), db.Int("updated_at"))
+	lower_name = excluded.lower_name, metadata = excluded.metadata, edited = TRUE, etag = excluded.etag, updated_at = excluded.updated_at`,
+	db.Text("account_id"), db.Text("address"), db.Text("display_name"), db.Text("lower_name"), db.Text("metadata"), db.Text("source"),
+	db.Text("import_id"), db.Bool("edited"), db.Text("etag"), db.Int("created_at"), db.Int("updated_at"))
 
 func (c *Contact) save(tx *ledger.Tx, accountID string) {
 	c.ETag, c.UpdatedAt = newETag(), tx.Now
 	if c.Metadata == nil {
 		c.Metadata = Metadata{}
 	}
-	tx.WriteRow(saveContact, accountID+" "+c.Address,
-		accountID, c.Address, c.DisplayName, c.Metadata.String(), c.Source, c.ImportBatchID, false, c.ETag, c.CreatedAt, c.UpdatedAt)
+	tx.WriteRow(saveContact, accountID+" "+c.Address, accountID, c.Address, c.DisplayName, words.Lower(c.DisplayName),
+		c.Metadata.String(), c.Source, c.ImportBatchID, false, c.ETag, c.CreatedAt, c.UpdatedAt)
 }
 
 // add stores a contact that the locked account does not have, if it fits.
@@ -149,8 +150,9 @@ func (s *Service) List(ctx context.Context, owner access.Owner, filter Filter, r
 	where.text(`import_id <> '' AND import_id = ?`, strings.TrimSpace(filter.ImportBatchID))
 	where.time(`created_at > ?`, "created_after", filter.CreatedAfter)
 	where.time(`created_at < ?`, "created_before", filter.CreatedBefore)
-	where.text(`(replace(address, lower(?), '') <> address OR replace(lower(display_name), lower(?), '') <> lower(display_name))`,
-		strings.TrimSpace(filter.Part))
+	if part := strings.TrimSpace(filter.Part); part != "" {
+		where.sql += ` AND (` + where.args.Like("address", "", strings.ToLower(part), "") + ` OR ` + where.args.Like("lower_name", "", words.Lower(part), "") + `)`
+	}
 	if where.err != nil {
 		return page.Page[Contact]{}, where.err
 	}

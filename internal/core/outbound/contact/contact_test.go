@@ -179,6 +179,26 @@ func TestAContactTakesNoMoreRoomThanItsLimitAndIsFoundAsPasted(t *testing.T) {
 	})
 }
 
+func TestAContactIsFoundInAnyCaseAndWhenItIsDue(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, w *coretest.World) {
+		ctx := t.Context()
+		now, err := db.Now(ctx, w.DB)
+		dbtest.Check(t, err)
+		dbtest.Check(t, set(t, w, "ann", &now))
+		dbtest.Check(t, set(t, w, "bob", new(now.Add(time.Hour))))
+		_, err = w.Contacts.Update(ctx, w.Owner, "ann@example.test", contact.UpdateContactRequest{DisplayName: new("Émile Øst")}, "")
+		dbtest.Check(t, err)
+		for part, want := range map[string]int{"émile": 1, "ÉMILE øST": 1, "E\u0301mile": 1, "EXAMPLE": 2, "%": 0, "a_n": 0} {
+			found, err := w.Contacts.List(ctx, w.Owner, contact.Filter{Part: part}, page.Request{})
+			dbtest.Check(t, err)
+			dbtest.Want(t, "contacts with "+part, len(found.Items), want)
+		}
+		due, err := w.Contacts.ListOutreach(ctx, w.Owner.Caller, coretest.Agent, contact.OutreachFilter{NextActionBefore: "Now"}, page.Request{})
+		dbtest.Check(t, err)
+		dbtest.Want(t, "due", each.Map(due.Items, func(o contact.Outreach) string { return o.Address }), []string{"ann@example.test"})
+	})
+}
+
 func TestAnOldImportIsForgottenOnlyIfNothingOfItIsLeft(t *testing.T) {
 	coretest.Each(t, func(t *testing.T, w *coretest.World) {
 		request := contact.ImportContactsRequest{Contacts: rowsOf("ann"), OnConflict: "skip"}

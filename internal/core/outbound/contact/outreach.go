@@ -92,7 +92,7 @@ func (s *Service) GetOutreach(ctx context.Context, caller access.Caller, email, 
 // OutreachFilter narrows a list of records.
 type OutreachFilter struct {
 	Stage              string `query:"stage" maxLength:"128"`
-	NextActionBefore   string `query:"next_action_before" doc:"An RFC 3339 time, included."`
+	NextActionBefore   string `query:"next_action_before" doc:"An RFC 3339 time, included, or now."`
 	LastOutboundBefore string `query:"last_outbound_before" doc:"An RFC 3339 time, included. It also matches those never written to."`
 
 	Replied, Suppressed *bool

@@ -86,7 +86,7 @@ func whether(wanted *bool, condition string) string {
 }
 
 // recipients is SQL for the text of a message's To, Cc and Bcc.
-const recipients = `LOWER(COALESCE(CAST(envelope::json -> 'to' AS TEXT), '') || COALESCE(CAST(envelope::json -> 'cc' AS TEXT), '')
+const recipients = `(COALESCE(CAST(envelope::json -> 'to' AS TEXT), '') || COALESCE(CAST(envelope::json -> 'cc' AS TEXT), '')
 	|| COALESCE(CAST(envelope::json -> 'bcc' AS TEXT), ''))`
 
 func (f Filter) byAutomation(args *db.Args) string {
@@ -138,7 +138,7 @@ func (f Filter) conditions(args *db.Args) (indexed, scanned string, err error) {
 		scanned += " AND " + IsPersons
 	}
 	if f.To != "" {
-		scanned += contains(args, recipients, asInJSON(words.Lower(address.Clean(f.To))))
+		scanned += " AND " + args.ContainsInAnyCase(recipients, asInJSON(address.Clean(f.To)))
 	}
 	scanned += f.byAutomation(args)
 	if f.From != "" {

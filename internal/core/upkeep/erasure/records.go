@@ -36,7 +36,7 @@ var places = []place{
 	{"api_keys", byAccount, "id", []string{"name", "member"}, nil},
 	{"handovers", byAccount, "thread_id", []string{"note"}, nil},
 	{"suppressions", byAccount, "address", []string{"reason"}, nil},
-	{"contacts", byAccount, "address", []string{"display_name"}, []string{"metadata"}},
+	{"contacts", byAccount, "address", []string{"display_name", "lower_name"}, []string{"metadata"}},
 	{"outreach", byAccount, "id", []string{"stage", "conversation_id"}, []string{"metadata"}},
 	{"templates", byAccount, "id", []string{"name", "subject", "text", "html"}, nil},
 	{"webhooks", byAccount, "id", []string{"description"}, []string{"filters"}},
