@@ -149,6 +149,9 @@ func readsWhole(plan []string) bool {
 	sqliteScan := regexp.MustCompile(`^SCAN ` + growing + `( USING .*)?$`)
 	postgresScan := regexp.MustCompile(`(Seq|Index|Index Only) Scan .*on ` + growing)
 	for i, line := range plan {
+		if strings.Contains(line, "outreach_withheld") {
+			continue // This index has only what a restore withheld.
+		}
 		bounded := i+1 < len(plan) && strings.Contains(plan[i+1], "Index Cond")
 		if sqliteScan.MatchString(line) || postgresScan.MatchString(line) && !bounded {
 			return true

@@ -130,7 +130,10 @@ func TestARampGrowsWithCleanDays(t *testing.T) {
 		stands(300, 1, 1).Is("daily_limit.shared_used", 1)
 
 		g.Advance(800 * day)
-		rig.Eventually(t, "its charges are rolled up", func() bool { return g.Count(`SELECT COUNT(*) FROM charges WHERE message_id NOT LIKE 'sum %'`) == 0 })
+		rig.Eventually(t, "its charges are rolled up", func() bool {
+			g.Advance(time.Minute) // A roll-up that looked before the statement was closed rests for that long.
+			return g.Count(`SELECT COUNT(*) FROM charges WHERE message_id NOT LIKE 'sum %'`) == 0
+		})
 	})
 }
 
