@@ -15,7 +15,7 @@ func TestMailIsFiledInFolders(t *testing.T) {
 		agent := g.NewAgent(nil).WithOwnKey()
 		folders := agent.Path + "/folders"
 		lease := agent.Receive(mail("The lease\r\n  ends in May. https://firm.test/lease\r\n\r\nOn Monday, you wrote:\r\n> When?",
-			`From: "Landlord, The" <landlord@firm.test>`, "To: Desk@Office.test", "Subject: Re: Lease", "In-Reply-To: <q@office.test>", "Date: Sun, 9 Mar 2031 10:00:00 +0100"))
+			`From: "Landlord, The" <landlord@firm.test>`, "To: Desk@Office.test, rené@office.test", "Subject: Re: Lease", "In-Reply-To: <q@office.test>", "Date: Sun, 9 Mar 2031 10:00:00 +0100"))
 		news := agent.Receive(mail("News.", "Subject: News", "List-Id: <news.sender.test>"))
 		sent := agent.Queue(rig.Note())
 		g.Idle()
@@ -25,6 +25,7 @@ func TestMailIsFiledInFolders(t *testing.T) {
 		agent.List("automated=list").Is("items.*.id", []string{news}).Is("items.0.date", nil)
 		agent.List("automated=false").Is("items.*.id", []string{lease})
 		agent.List("to=DESK@office").Is("items.*.id", []string{lease})
+		agent.List("to=rene%CC%81@").Is("items.*.id", []string{lease}) // The accent is typed as a character of its own.
 		agent.List("to=landlord").Items(0)
 
 		made := agent.Post(folders, J{"name": " Home / Flat "}).Want(201).Is("name", "Home/Flat").Is("role", nil).Str("id")

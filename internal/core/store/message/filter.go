@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/postmeter/postmeter/internal/base/fault"
 	"github.com/postmeter/postmeter/internal/base/page"
 	"github.com/postmeter/postmeter/internal/core/store/content"
@@ -138,7 +140,7 @@ func (f Filter) conditions(args *db.Args) (indexed, scanned string, err error) {
 		scanned += " AND " + IsPersons
 	}
 	if f.To != "" {
-		scanned += " AND " + args.ContainsInAnyCase(recipients, asInJSON(address.Clean(f.To)))
+		scanned += " AND " + args.ContainsInAnyCase(recipients, asInJSON(norm.NFC.String(address.Clean(f.To))))
 	}
 	scanned += f.byAutomation(args)
 	if f.From != "" {
