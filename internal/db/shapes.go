@@ -3,7 +3,8 @@ package db
 import (
 	"context"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/postmeter/postmeter/internal/mail/lex"
 )
 
 // Exists reports whether there is any row in from, which is a FROM clause with its WHERE.
@@ -49,7 +50,7 @@ func (a *Args) Like(column string, parts ...string) string {
 // only of ASCII letters, so text with others is looked for both as it is given and in lower case.
 func (a *Args) ContainsInAnyCase(column, text string) string {
 	lowered := a.Like("lower("+column+")", "", strings.ToLower(text), "")
-	if utf8.RuneCountInString(text) == len(text) {
+	if lex.IsASCII(text) {
 		return lowered
 	}
 	return "(" + lowered + " OR " + a.Like(column, "", text, "") + ")"

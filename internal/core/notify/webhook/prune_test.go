@@ -33,15 +33,10 @@ func TestADeliveryThatExpiresWhileItWaitsIsCountedAsFailed(t *testing.T) {
 			countDelivery(tx, "acct", "hook", old, wasDelivered, 1)
 		})
 		s := newTestDispatcher(t, d).Service
-		pruned := make(chan error)
-		for range 2 {
-			go func() {
-				_, err := background.Each(s.Prune)(ctx)
-				pruned <- err
-			}()
-		}
-		dbtest.Check(t, <-pruned)
-		dbtest.Check(t, <-pruned)
+		dbtest.Want(t, "two servers' pruning", dbtest.Together(2, func(int) error {
+			_, err := background.Each(s.Prune)(ctx)
+			return err
+		}), []error{nil, nil})
 
 		dbtest.Want(t, "deliveries left", dbtest.Count(t, d, `SELECT COUNT(*) FROM webhook_deliveries`), 1)
 		m, err := Measure(ctx, d, access.Owner{Caller: access.Caller{AccountID: "acct"}}, tally.Window{Start: old, End: now.Add(time.Second)}, now)
