@@ -141,7 +141,10 @@ func TestOverloadIsRefusedAtOnce(t *testing.T) {
 	upload(31 << 20)
 	var refused Response
 	rig.Eventually(t, "its share is full", func() bool {
-		upload(1<<20 - 1)
+		// An upload that does not fit gives back all that it took, so smaller ones must fill what is left.
+		for bytes := 1 << 20; bytes >= 1<<10; bytes /= 4 {
+			upload(bytes - 1)
+		}
 		refused = agent.Send(rig.Note())
 		return refused.Status != 202
 	})
